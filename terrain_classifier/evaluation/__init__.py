@@ -1,0 +1,1 @@
+"""Replay, scores, reports and timing."""

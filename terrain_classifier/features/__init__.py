@@ -1,0 +1,1 @@
+"""Image features as plain array functions, computed once per frame."""

@@ -1,0 +1,22 @@
+"""Describing a frame, and naming each descriptor by its nearest word."""
+
+from typing import Literal
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.features.sift import dense_sift
+from terrain_classifier.features.surf import dense_surf
+
+Descriptor = Literal["surf", "sift"]
+DESCRIPTORS = {"surf": dense_surf, "sift": dense_sift}
+
+
+def closeness(descriptors: Array, words: Array) -> Array:
+    """Return samples × words of (‖x‖² − ‖x − w‖²) / 2, which ranks words as distance does."""
+    scores = descriptors @ words.T
+    scores -= (words**2).sum(axis=1) / 2
+    return scores
+
+
+def nearest_words(descriptors: Array, words: Array) -> Array:
+    """Return the index of the nearest word for each vector along the last axis."""
+    return closeness(descriptors.reshape(-1, words.shape[1]), words).argmax(axis=1).reshape(descriptors.shape[:-1])

@@ -1,0 +1,1 @@
+"""From patches in an image to costs on the ground."""

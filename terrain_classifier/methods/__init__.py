@@ -1,0 +1,1 @@
+"""The classifiers at run time, and the model format."""

@@ -1,0 +1,28 @@
+"""RGB+LBP into a network, with a random forest as its head (He, Lai, Hou)."""
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.features.lbp import rgb_lbp
+from terrain_classifier.methods.graph import Graph
+from terrain_classifier.methods.model import Model
+
+NETWORK = "network.onnx"
+FOREST = "forest.onnx"
+
+
+class NetworkFeatures:
+    """Runs once over the whole frame, so that patches share work and see their surroundings."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._network = Graph(model.part(NETWORK), threads)
+
+    def __call__(self, frame: Array) -> Array:
+        features: Array = self._network(rgb_lbp(frame)[None])[0]
+        return features
+
+
+class Forest:
+    def __init__(self, model: Model, threads: int) -> None:
+        self._forest = Graph(model.part(FOREST), threads)
+
+    def __call__(self, features: Array) -> Array:
+        return self._forest(features.reshape(-1, features.shape[2])).reshape(*features.shape[:2], -1)

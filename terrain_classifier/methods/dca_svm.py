@@ -1,0 +1,88 @@
+"""Shape, colour and texture histograms, fused by discriminant correlation analysis (Li, Xu, Wang, Wang, Shen)."""
+
+from functools import reduce
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.errors import ModelError
+from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, nearest_words
+from terrain_classifier.features.colour import HSV_BINS, colour_cues, hsv_codes
+from terrain_classifier.features.frame import PATCH, shrink
+from terrain_classifier.features.histograms import projected_histograms
+from terrain_classifier.features.lbp import CONTRAST_BINS, ROTATION_CODES, contrast_codes, rotation_invariant_lbp
+from terrain_classifier.features.pyramid import Pyramid, Region, pyramid_regions, region_means, window
+from terrain_classifier.files import Document, validate
+from terrain_classifier.methods.model import Model
+
+FUSION = "fusion.npz"
+
+Kind = Literal["shape", "colour", "texture"]
+
+
+class Fusion(Document):
+    """The features of `dca_svm`. The defaults are the paper's; docs/training.md explains the rest."""
+
+    kinds: tuple[Kind, ...] = Field(("shape", "colour", "texture"), min_length=1, max_length=3)
+    fusion: Literal["dca", "concatenation"] = "dca"
+    descriptor: Descriptor = "surf"
+    step: int = Field(4, ge=2, le=PATCH, multiple_of=2)  # pixels between descriptors
+    words: int = Field(100, ge=2, le=1000)
+    pyramid: Pyramid = "paper"
+    windows: tuple[Annotated[int, Field(ge=1, le=32)], ...] = Field((), max_length=4)
+    scales: int = Field(1, ge=1, le=3)
+    contrast: bool = False
+    axes: int | None = Field(None, ge=1, le=256)
+    whiten: bool = False
+    cues: bool = False
+
+    def regions(self, kind: Kind) -> list[Region]:
+        return pyramid_regions(self.pyramid if kind == "shape" else "none") + [window(side) for side in self.windows]
+
+
+def code_maps(frame: Array, kind: Kind, options: Fusion, words: Array) -> list[tuple[Array, int]]:
+    """Return the images of codes that make up one kind of feature, each with its number of bins."""
+    height, width = frame.shape[:2]
+    if kind == "colour":
+        return [(hsv_codes(shrink(frame, width // 4, height // 4)), HSV_BINS)]
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    if kind == "shape":
+        return [(nearest_words(DESCRIPTORS[options.descriptor](grey, options.step), words), len(words))]
+    maps = []
+    for scale in range(options.scales):
+        grey = shrink(grey, width >> scale, height >> scale)
+        maps.append((rotation_invariant_lbp(grey), len(ROTATION_CODES)))
+        if options.contrast:
+            maps.append((contrast_codes(grey), CONTRAST_BINS))
+    return maps
+
+
+def pooled_histograms(frame: Array, maps: list[tuple[Array, int]], axes: Array, regions: list[Region]) -> Array:
+    """Return rows × columns × (regions, values): the histograms of each region, times `axes`.
+
+    Pooling is linear, so the projection comes first, and only a few values a patch are pooled.
+    """
+    rows = len(frame) // PATCH
+    tables = np.split(axes, np.cumsum([bins for _, bins in maps])[:-1])
+    planes = [projected_histograms(codes, t, len(codes) // rows) for (codes, _), t in zip(maps, tables, strict=True)]
+    return region_means(reduce(np.add, planes), regions).transpose(1, 2, 0)
+
+
+class FusedFeatures:
+    def __init__(self, model: Model, threads: int) -> None:
+        self._options = validate(Fusion, model.manifest.features, "the model's features", ModelError)
+        self._arrays = model.arrays(FUSION)
+        self._regions = {kind: self._options.regions(kind) for kind in self._options.kinds}
+
+    def __call__(self, frame: Array) -> Array:
+        arrays = self._arrays
+        fused = arrays["offset"]
+        for kind, regions in self._regions.items():
+            maps = code_maps(frame, kind, self._options, arrays["words"])
+            means = pooled_histograms(frame, maps, arrays[f"{kind}_axes"], regions)
+            fused = fused + means.reshape(-1, means.shape[2]) @ arrays[f"{kind}_projection"]
+        fused = fused.reshape(*means.shape[:2], -1)
+        return np.concatenate([fused, colour_cues(frame) * arrays["cue_scale"]], axis=2) if self._options.cues else fused

@@ -1,0 +1,49 @@
+"""The SVM head of `dca_svm` and `bovw`."""
+
+import cv2
+import numpy as np
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.methods.model import Model
+from terrain_classifier.metrics import softmax
+
+SVM = "svm.npz"
+
+
+def rbf_kernel(features: Array, landmarks: Array, gamma: float) -> Array:
+    """Return exp(−γ‖x − l‖²) for each feature vector and landmark, by one matrix product."""
+    left = np.column_stack([features, np.einsum("ij,ij->i", features, features), np.ones(len(features), np.float32)])
+    right = np.column_stack([2 * landmarks, -np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)]) * gamma
+    exponent = left @ right.T.astype(np.float32)
+    return cv2.exp(exponent, exponent)
+
+
+class Svm:
+    """One-against-rest margins for each subclass, then a softmax that turns them into class probabilities.
+
+    With landmarks it is a Nyström approximation of an RBF machine, and without them a linear one.
+    """
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._arrays = model.arrays(SVM)
+
+    def margins(self, features: Array) -> Array:
+        """From samples × features to samples × subclasses."""
+        svm = self._arrays
+        if len(svm["landmarks"]):
+            features = rbf_kernel(features, svm["landmarks"], float(svm["gamma"]))
+        return features @ svm["weights"] + svm["bias"]
+
+    def __call__(self, features: Array) -> Array:
+        svm = self._arrays
+        rows, columns, width = features.shape
+        scores = link_inputs(self.margins(features.reshape(-1, width))) @ svm["link"] + svm["link_bias"]
+        scores = scores.reshape(rows, columns, -1)
+        if svm["smoothing"]:
+            scores = cv2.GaussianBlur(scores, (0, 0), float(svm["smoothing"]))
+        return softmax(scores)
+
+
+def link_inputs(margins: Array) -> Array:
+    """A margin below −1 says only "not this subclass", however far below it is."""
+    return np.maximum(margins, -1.2)

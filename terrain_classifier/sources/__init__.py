@@ -1,0 +1,1 @@
+"""Where frames come from: messages, photos, video, bags, data sets and the simulated drive."""

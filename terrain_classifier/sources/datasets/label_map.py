@@ -1,0 +1,99 @@
+"""From a data set's own labels to a model's classes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.errors import SettingsError
+from terrain_classifier.files import locate, read_yaml
+from terrain_classifier.limits import UNKNOWN
+from terrain_classifier.sources.datasets.sample import Annotation
+
+IGNORE = "ignore"
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Pixel (y, x) is one of the classes marked in `sets[values[y, x]]`. An empty set is unlabelled."""
+
+    values: Array
+    sets: Array
+
+    def resized(self, rows: int, columns: int) -> "Truth":
+        return Truth(cv2.resize(self.values, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT), self.sets)
+
+    def allowed(self, rows: int, columns: int) -> Array:
+        """Return rows × columns × classes: whether the centre of each patch may be of each class."""
+        return self.sets[self.resized(rows, columns).values]
+
+
+def canonical(label: str) -> str:
+    """Spell a name, index or colour in one way, whatever its case, padding or notation."""
+    label = label.strip()
+    if re.fullmatch(r"#[0-9a-fA-F]{6}", label):
+        return ",".join(map(str, bytes.fromhex(label[1:])))
+    if re.fullmatch(r"[(\[]?\s*[0-9]{1,9}([,;\s]+[0-9]{1,9})*\s*[)\]]?", label):
+        return ",".join(str(int(number)) for number in re.findall("[0-9]+", label))
+    return re.sub(r"[\s_-]+", " ", label).casefold()
+
+
+def _read_entries(name: str) -> dict[str, list[str]]:
+    path = locate(name, "config/labels", ".yaml")
+    entries: dict[str, list[str]] = {}
+    for label, target in read_yaml(path).items():
+        targets = target if isinstance(target, list) else [target]
+        if not (isinstance(label, str) and targets and all(isinstance(item, str) and item for item in targets)):
+            raise SettingsError(f"{path}: '{label}' needs a class, a list of classes or '{IGNORE}'")
+        if canonical(label) in entries:
+            raise SettingsError(f"{path}: '{label}' is given twice")
+        entries[canonical(label)] = targets
+    return entries
+
+
+class LabelMap:
+    """Maps labels to sets of classes, and remembers those that it could not map.
+
+    A label that is a class's name needs no entry. Without a file, neither does a class's id.
+    """
+
+    def __init__(self, classes: Sequence[str], file: str | None = None) -> None:
+        self.classes = tuple(classes)
+        self.unmapped: set[str] = set()
+        one_hot = np.eye(len(classes), dtype=bool)
+        self._nothing = np.zeros(len(classes), bool)
+        by_name = {IGNORE: self._nothing} | {canonical(name): row for name, row in zip(classes, one_hot, strict=True)}
+        self._sets = by_name | {str(UNKNOWN): self._nothing}
+        if file is None:
+            self._sets |= {str(index): row for index, row in enumerate(one_hot)}
+            return
+        for label, targets in _read_entries(file).items():
+            if strangers := [target for target in targets if canonical(target) not in by_name]:
+                raise SettingsError(
+                    f"{file}: '{label}' maps to {', '.join(strangers)}, but the classes are {', '.join(classes)}"
+                )
+            self._sets[label] = np.any([by_name[canonical(target)] for target in targets], axis=0)
+
+    def lookup(self, label: str | None) -> Array:
+        """Return which classes a label allows."""
+        if label is None:
+            return self._nothing
+        spellings = label.split("=")[::-1] if re.fullmatch("[0-9]+=[0-9,]+", label) else [label]
+        for spelling in map(canonical, spellings):
+            if spelling in self._sets:
+                return self._sets[spelling]
+        self.unmapped.add(label)
+        return self._nothing
+
+    def apply(self, annotation: Annotation) -> Truth:
+        return Truth(annotation.values, np.array([self.lookup(name) for name in annotation.names]))
+
+    def complaint(self) -> str:
+        """Say which labels went unmapped; empty if none did."""
+        if not self.unmapped:
+            return ""
+        labels = ", ".join(f"'{label}'" for label in sorted(self.unmapped))
+        return f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map"

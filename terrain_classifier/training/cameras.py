@@ -1,0 +1,72 @@
+"""The same scene through another camera, so that a model learns the ground and not the camera."""
+
+import cv2
+import numpy as np
+
+from terrain_classifier.arrays import Array
+
+LEVELS = np.linspace(0, 1, 256)[:, None]
+
+
+def smooth_noise(rng: np.random.Generator, height: int, width: int, rows: int, columns: int) -> Array:
+    """Return a float32 field of about unit deviation with `rows` × `columns` bumps."""
+    return cv2.resize(rng.standard_normal((rows, columns), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def blob(rng: np.random.Generator, height: int, width: int) -> Array:
+    """Return a field that is positive over a few ragged pools, flattened as on ground seen at a slant."""
+    columns = int(rng.integers(2, 6))
+    rows = int(columns * rng.uniform(0.8, 2.5)) + 1
+    field = smooth_noise(rng, height, width, rows, columns)
+    field += rng.uniform(0.05, 0.3) * smooth_noise(rng, height, width, 5 * rows, 5 * columns)
+    return field - np.float32(np.quantile(field[::4, ::4], rng.uniform(0.5, 0.9)))
+
+
+def _tone(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
+    """Change saturation, hue, white balance, exposure, gamma and contrast."""
+    saturation = np.exp(rng.normal(-0.1, 0.4) * strength)
+    mix = saturation * np.eye(3) + (1 - saturation) / 3 + rng.normal(0, 0.04 * strength, (3, 3))
+    mix += (1 - mix.sum(axis=1, keepdims=True)) / 3
+    gains = np.exp(strength * (rng.normal(0, 0.07, 3) + rng.normal(0, 0.22)))
+    curve = (LEVELS * gains) ** np.exp(rng.normal(0, 0.2) * strength)
+    haze = rng.uniform(0, 0.55) * strength * (rng.random() < 0.3)
+    curve = curve * (1 - haze) + haze * rng.uniform(0.25, 0.7)
+    return cv2.LUT(cv2.transform(rgb, mix), (255 * curve.clip(0, 1)).round().astype(np.uint8)[None])
+
+
+def _light(rgb: Array, rng: np.random.Generator) -> Array:
+    """Add a lens's uneven colour shading, or cast shadows."""
+    height, width = rgb.shape[:2]
+    if rng.random() < 0.5:
+        gains = np.exp(rng.normal(0, 0.13, (2, 3, 3)) + rng.normal(0, 0.12, (2, 3, 1))).astype(np.float32)
+        gain = cv2.resize(gains, (width, height))
+    else:
+        shade = (blob(rng, height, width) * rng.uniform(2, 20)).clip(0, 1) * np.float32(rng.uniform(0.25, 0.65))
+        gain = cv2.merge([1 - shade, 1 - 0.96 * shade, 1 - 0.88 * shade])  # shade is lit by the blue sky
+    return cv2.multiply(rgb, gain, dtype=cv2.CV_8U)
+
+
+def _sensor(rgb: Array, rng: np.random.Generator) -> Array:
+    """Blur or sharpen, add noise, and compress."""
+    focus = rng.random()
+    if focus < 0.2:
+        rgb = cv2.GaussianBlur(rgb, (5, 5), sigmaX=rng.uniform(0.3, 1.0), sigmaY=rng.uniform(0.3, 1.2))
+    elif focus < 0.4:
+        amount = rng.uniform(0.3, 1.5)
+        rgb = cv2.addWeighted(rgb, 1 + amount, cv2.GaussianBlur(rgb, (3, 3), 0), -amount, 0)
+    if rng.random() < 0.2:
+        grain = int(rng.integers(1, 9))
+        rgb = cv2.add(rgb, rng.integers(-grain, grain + 1, rgb.shape, np.int16), dtype=cv2.CV_8U)
+    if rng.random() < 0.25:
+        packed = cv2.imencode(".jpg", rgb, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])[1]
+        rgb = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+    return rgb
+
+
+def another_camera(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
+    """Return `rgb` as a random camera might have taken it. A `strength` of 0 changes nothing."""
+    if rng.random() < 0.35 * strength:
+        rgb = _light(rgb, rng)
+    if rng.random() < 0.85 * strength:
+        rgb = _tone(rgb, rng, strength)
+    return _sensor(rgb, rng) if rng.random() < strength else rgb

@@ -1,0 +1,94 @@
+"""MobileNetV4-Conv-Small (Qin et al., 2024), with timm's parameter names so that its weights load."""
+
+from collections import OrderedDict
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+# Per block: first depthwise kernel, middle depthwise kernel, expanded channels. 0 leaves a kernel out.
+STRIDE_16 = ((5, 5, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (3, 0, 384))
+STRIDE_32 = ((3, 3, 576), (5, 5, 512), (0, 5, 512), (0, 5, 384), (0, 3, 512), (0, 3, 512))
+CHANNELS = (64, 96, 960)  # at strides 8, 16 and 32
+
+
+class Unit(nn.Module):
+    """A convolution, batch normalisation and, unless `linear`, ReLU."""
+
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1, linear: bool = False
+    ) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+        self.bn: nn.Module = nn.BatchNorm2d(outputs)
+        self.linear = linear
+        # PyTorch has no fast bfloat16 gradient for these; in float32 a training step takes half the time.
+        self.needs_float32 = groups > 1 and (kernel > 3 or stride > 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.needs_float32 and x.dtype != torch.float32:
+            with torch.autocast("cpu", enabled=False):
+                x = self.bn(self.conv(x.float()).to(x.dtype))
+        else:
+            x = self.bn(self.conv(x))
+        return x if self.linear else torch.relu_(x)
+
+    def fold(self) -> None:
+        """Move the normalisation into the convolution, for export."""
+        assert isinstance(self.bn, nn.BatchNorm2d)
+        self.conv, self.bn = fuse_conv_bn_eval(self.conv, self.bn), nn.Identity()
+
+
+class InvertedBottleneck(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, first: int, middle: int, expanded: int) -> None:
+        stride = 1 if inputs == outputs else 2
+        units: OrderedDict[str, nn.Module] = OrderedDict()
+        if first:
+            units["dw_start"] = Unit(inputs, inputs, first, groups=inputs, linear=True)
+        units["pw_exp"] = Unit(inputs, expanded)
+        if middle:
+            units["dw_mid"] = Unit(expanded, expanded, middle, stride, groups=expanded)
+        units["pw_proj"] = Unit(expanded, outputs, linear=True)
+        super().__init__(units)
+        self.residual = stride == 1
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = super().forward(x)
+        return x + y if self.residual else y
+
+
+def _stage(inputs: int, outputs: int, blocks: tuple[tuple[int, int, int], ...]) -> nn.Sequential:
+    return nn.Sequential(*(InvertedBottleneck(outputs if n else inputs, outputs, *b) for n, b in enumerate(blocks)))
+
+
+class Backbone(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.stem = Unit(channels, 32, 3, 2)
+        self.blocks = nn.ModuleList(
+            [
+                nn.Sequential(Unit(32, 32, 3, 2), Unit(32, 32)),
+                nn.Sequential(Unit(32, 96, 3, 2), Unit(96, 64)),
+                _stage(64, 96, STRIDE_16),
+                _stage(96, 128, STRIDE_32),
+                nn.Sequential(Unit(128, 960)),
+            ]
+        )
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        fine = self.blocks[1](self.blocks[0](self.stem(x)))
+        middle = self.blocks[2](fine)
+        return fine, middle, self.blocks[4](self.blocks[3](middle))
+
+    def load_pretrained(self, name: str) -> None:
+        """Load ImageNet weights from the Hugging Face hub. Channels beyond RGB start at zero."""
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+
+        weights = {
+            key.replace("conv_stem", "stem.conv").replace(".bn1", ".bn").replace("bn1", "stem.bn"): value
+            for key, value in load_file(hf_hub_download(name, "model.safetensors")).items()
+        }
+        extra = self.stem.conv.in_channels - 3
+        weights["stem.conv.weight"] = nn.functional.pad(weights["stem.conv.weight"], (0, 0, 0, 0, 0, extra))
+        self.load_state_dict({key: weights[key] for key in self.state_dict()})

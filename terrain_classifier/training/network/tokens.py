@@ -1,0 +1,57 @@
+"""A large pretrained vision transformer's features for every training frame."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.files import replacing
+from terrain_classifier.training.corpus import Frame
+
+TOKEN = 14  # pixels
+SCENE_TOKENS = 640
+SWATCH_TOKENS = 49
+IMAGENET_MEAN = (123.675, 116.28, 103.53)
+IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
+
+
+def fast_dtype() -> torch.dtype:
+    """Return bfloat16 where the processor computes in it, which about halves the time."""
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
+@cache
+def _transformer(name: str) -> Any:
+    from transformers import AutoModel
+
+    return AutoModel.from_pretrained(name).eval().to(fast_dtype())
+
+
+def _tokens(name: str, frame: Frame) -> Array:
+    height, width = frame.rgb.shape[:2]
+    scale = ((SWATCH_TOKENS if frame.is_swatch else SCENE_TOKENS) / (height * width)) ** 0.5
+    rows, columns = round(height * scale), round(width * scale)
+    pixels = cv2.resize(frame.rgb, (columns * TOKEN, rows * TOKEN), interpolation=cv2.INTER_AREA)
+    batch = torch.from_numpy((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).permute(2, 0, 1)[None]
+    with torch.inference_mode():
+        tokens = _transformer(name)(batch.to(fast_dtype())).last_hidden_state[0, -rows * columns :]
+    return np.asarray(tokens.reshape(rows, columns, -1).half().numpy())
+
+
+def teacher_tokens(name: str, frames: Sequence[Frame], cache_folder: Path) -> list[Array]:
+    """Return rows × columns × features for each frame. They are cached by the frame's pixels."""
+    grids = []
+    for frame in tqdm(frames, "teacher", unit="image", disable=None):
+        path = cache_folder / f"{hashlib.sha1(name.encode() + frame.rgb.tobytes()).hexdigest()}.npy"
+        if not path.exists():
+            with replacing(path) as scratch:
+                np.save(scratch, _tokens(name, frame))
+        grids.append(np.load(path))
+    return grids
