@@ -1,11 +1,21 @@
 """Describing a frame, and naming each descriptor by its nearest word."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.features.sift import dense_sift
 from terrain_classifier.features.surf import dense_surf
 
+
+def _divides_patch(step: int) -> int:
+    if step not in (2, 4, 8):
+        raise ValueError("must be 2, 4 or 8")
+    return step
+
+
+Step = Annotated[int, AfterValidator(_divides_patch)]  # pixels between descriptors
 Descriptor = Literal["surf", "sift"]
 DESCRIPTORS = {"surf": dense_surf, "sift": dense_sift}
 

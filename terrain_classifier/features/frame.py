@@ -24,6 +24,11 @@ def shrink(image: Array, width: int, height: int) -> Array:
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
+def resampled(labels: Array, width: int, height: int) -> Array:
+    """Resize without blending: each pixel takes the value of the patch that holds its centre."""
+    return cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
 def working_frame(rgb: Array, columns: int) -> Array:
     """Shrink a frame so that each patch has `PATCH` × `PATCH` pixels."""
     rows, columns = grid_shape(rgb.shape[1], rgb.shape[0], columns)

@@ -49,8 +49,3 @@ def rotation_invariant_lbp(grey: Array) -> Array:
 def contrast_codes(grey: Array) -> Array:
     """Return what LBP is blind to: the range of each 3 × 3 neighbourhood, in bins of equal ratio."""
     return cv2.LUT(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)), _CONTRAST_BIN)
-
-
-def rgb_lbp(rgb: Array) -> Array:
-    """Return the network's four uint8 channels, 4 × height × width: red, green, blue and the plain code."""
-    return np.stack([*cv2.split(rgb), plain_lbp(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY))])

@@ -1,7 +1,9 @@
 """RGB+LBP into a network, with a random forest as its head (He, Lai, Hou)."""
 
 from terrain_classifier.arrays import Array
-from terrain_classifier.features.lbp import rgb_lbp
+from terrain_classifier.errors import ModelError
+from terrain_classifier.features.channels import Channels, network_input
+from terrain_classifier.files import Document, validate
 from terrain_classifier.methods.graph import Graph
 from terrain_classifier.methods.model import Model
 
@@ -9,15 +11,19 @@ NETWORK = "network.onnx"
 FOREST = "forest.onnx"
 
 
+class NetworkInput(Document):
+    channels: Channels = "rgb+lbp"
+
+
 class NetworkFeatures:
     """Runs once over the whole frame, so that patches share work and see their surroundings."""
 
     def __init__(self, model: Model, threads: int) -> None:
+        self._channels = validate(NetworkInput, model.manifest.features, "the model's features", ModelError).channels
         self._network = Graph(model.part(NETWORK), threads)
 
     def __call__(self, frame: Array) -> Array:
-        features: Array = self._network(rgb_lbp(frame)[None])[0]
-        return features
+        return self._network(network_input(frame, self._channels)[None])[0]
 
 
 class Forest:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import ModelError
-from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, nearest_words
+from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, Step, nearest_words
 from terrain_classifier.features.colour import HSV_BINS, colour_cues, hsv_codes
 from terrain_classifier.features.frame import PATCH, shrink
 from terrain_classifier.features.histograms import projected_histograms
@@ -29,7 +29,7 @@ class Fusion(Document):
     kinds: tuple[Kind, ...] = Field(("shape", "colour", "texture"), min_length=1, max_length=3)
     fusion: Literal["dca", "concatenation"] = "dca"
     descriptor: Descriptor = "surf"
-    step: int = Field(4, ge=2, le=PATCH, multiple_of=2)  # pixels between descriptors
+    step: Step = 4
     words: int = Field(100, ge=2, le=1000)
     pyramid: Pyramid = "paper"
     windows: tuple[Annotated[int, Field(ge=1, le=32)], ...] = Field((), max_length=4)

@@ -14,12 +14,24 @@ def smooth_noise(rng: np.random.Generator, height: int, width: int, rows: int, c
 
 
 def blob(rng: np.random.Generator, height: int, width: int) -> Array:
-    """Return a field that is positive over a few ragged pools, flattened as on ground seen at a slant."""
-    columns = int(rng.integers(2, 6))
-    rows = int(columns * rng.uniform(0.8, 2.5)) + 1
-    field = smooth_noise(rng, height, width, rows, columns)
-    field += rng.uniform(0.05, 0.3) * smooth_noise(rng, height, width, 5 * rows, 5 * columns)
-    return field - np.float32(np.quantile(field[::4, ::4], rng.uniform(0.5, 0.9)))
+    """Return a field that is positive over one or a few ragged pools, flattened as on ground seen at a slant."""
+    if rng.random() < 0.5:
+        columns = int(rng.integers(2, 5))
+        field = smooth_noise(rng, height, width, int(columns * rng.uniform(0.8, 2.5)) + 1, columns)
+    else:
+        y, x = (np.linspace(0, 1, n, dtype=np.float32) - np.float32(rng.uniform(0.2, 0.9)) for n in (height, width))
+        field = -4 * np.hypot((y[:, None] + np.float32(rng.normal(0, 0.3)) * x) * np.float32(rng.uniform(0.7, 2.2)), x)
+        field += 0.25 * smooth_noise(rng, height, width, 5, 5)
+    for bumps in (14, 50):
+        field += np.float32(rng.uniform(0.3, 3) / bumps) * smooth_noise(rng, height, width, 3 * bumps // 2, bumps)
+    return field - np.float32(np.quantile(field[::4, ::4], rng.uniform(0.35, 0.9)))
+
+
+def recoloured(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
+    """Return a material in another shade of the same brightness, so that its colour is no shortcut to its class."""
+    saturation = 1 + strength * rng.uniform(-0.6, 0.2)
+    gains = np.exp(strength * (rng.normal(0, 0.1) * np.array([1, 0.15, -1]) + rng.normal(0, 0.025, 3)))
+    return cv2.transform(rgb, gains[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3))
 
 
 def _tone(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
@@ -69,4 +81,6 @@ def another_camera(rgb: Array, rng: np.random.Generator, strength: float) -> Arr
         rgb = _light(rgb, rng)
     if rng.random() < 0.85 * strength:
         rgb = _tone(rgb, rng, strength)
+    if rng.random() < 0.03 * strength:
+        rgb = cv2.cvtColor(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     return _sensor(rgb, rng) if rng.random() < strength else rgb

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError
-from terrain_classifier.features.frame import shrink
+from terrain_classifier.features.frame import shrink, working_frame
+from terrain_classifier.progress import progress
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
@@ -17,6 +17,7 @@ from terrain_classifier.sources.photos import read_photo
 from terrain_classifier.training.recipe import Source
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
+SWATCH = 64
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Frame:
     def is_swatch(self) -> bool:
         """Whether this is a close crop of one material, with one label, and not a scene."""
         return self.truth.values.size == 1
+
+    def working(self, columns: int) -> Array:
+        """Return the image at the working scale. A swatch is one window, the papers' 64 × 64."""
+        return shrink(self.rgb, SWATCH, SWATCH) if self.is_swatch else working_frame(self.rgb, columns)
 
     def shares(self) -> Array:
         """Return the share of the image that each class covers. A set's pixels are divided between its classes."""
@@ -52,7 +57,7 @@ def read_frames(location: Path, labels: LabelMap, source: str) -> tuple[list[Fra
     samples = open_dataset(location)
     frames = [
         make_frame(read_photo(sample.image), labels.apply(sample.annotate()), source)
-        for sample in tqdm(samples, f"reading {source}", unit="image", disable=None)
+        for sample in progress(samples, f"reading {source}", "image")
     ]
     if labels.unmapped:
         raise InputError(f"{location}: {labels.complaint()}")

@@ -1,16 +1,17 @@
 """Labelled patches, sampled from training views."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
 
 import numpy as np
-from tqdm import tqdm
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.colour import rgb_histograms
 from terrain_classifier.features.frame import PATCH
+from terrain_classifier.progress import progress
+from terrain_classifier.training.corpus import Frame
+from terrain_classifier.training.recipe import Recipe
 from terrain_classifier.training.scenes import Scenes
 from terrain_classifier.training.softmax import balancing_weights
 from terrain_classifier.training.subclasses import fit_subclasses, nearest_subclasses
@@ -47,19 +48,23 @@ class Patches:
         return np.unique(subclass, return_inverse=True)[1]
 
 
-def draw_views(scenes: Scenes, count: int, description: str) -> Iterator[LabelledView]:
-    """Yield views as wide as a working frame."""
-    for aspect in tqdm(islice(cycle(ASPECTS), count), description, count, unit="view", disable=None):
-        view = scenes.draw(round(aspect * scenes.working_width / PATCH) * PATCH, scenes.working_width)
-        yield view.rgb, scenes.allowed(view)
+def draw_views(frames: Sequence[Frame], recipe: Recipe, rng: np.random.Generator) -> list[LabelledView]:
+    """Return `recipe.views` augmented views as wide as a working frame or, if that is 0, each frame as it is."""
+    if not recipe.views:
+        plain = [(frames[n].working(recipe.columns), frames[n].truth) for n in rng.permutation(len(frames))]
+        return [(rgb, truth.allowed(rgb.shape[0] // PATCH, rgb.shape[1] // PATCH)) for rgb, truth in plain]
+    scenes = Scenes(frames, recipe, rng)
+    sizes = [(round(aspect * recipe.columns) * PATCH, recipe.columns * PATCH) for aspect in ASPECTS]
+    views = (scenes.draw(*sizes[n % len(sizes)]) for n in progress(range(recipe.views), "views", "view"))
+    return [(view.rgb, scenes.allowed(view)) for view in views]
 
 
 def sample_patches(
-    views: Iterable[LabelledView], extract: Callable[[Array], Array], each: int, rng: np.random.Generator
+    views: Sequence[LabelledView], extract: Callable[[Array], Array], each: int, rng: np.random.Generator
 ) -> Patches:
     """Take up to `each` labelled patches from every view, leaning toward its rarer labels."""
     parts = []
-    for rgb, allowed in views:
+    for rgb, allowed in progress(views, "features", "view"):
         labelled = np.argwhere(allowed.any(axis=2))
         if len(labelled):
             odds = balancing_weights(allowed[tuple(labelled.T)], 0.3).astype(float)

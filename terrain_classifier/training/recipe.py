@@ -1,12 +1,17 @@
 """What a training recipe may say. docs/training.md explains each key."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from terrain_classifier.classes import Classes
-from terrain_classifier.files import Document
+from terrain_classifier.classes import TerrainClass
+from terrain_classifier.errors import SettingsError
+from terrain_classifier.files import Document, locate, read_yaml, validate
+from terrain_classifier.methods.bovw import Words
+from terrain_classifier.methods.cnn_forest import NetworkInput
 from terrain_classifier.methods.dca_svm import Fusion
+from terrain_classifier.methods.model import Columns, Method
 
 
 class Source(Document):
@@ -26,33 +31,79 @@ class Augment(Document):
     puddles: str | None = None
 
 
-class Network(Document):
-    backbone: str | None = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
-    teacher: str | None = "facebook/dinov2-base"
-    lbp: bool = True
-    steps: PositiveInt = 20000
+class Network(NetworkInput):
+    architecture: Literal["mobilenet", "paper"] = "mobilenet"
+    pretrained: bool = True
+    teacher: str | None = None
+    imitation: float = Field(1, ge=0)
+    steps: PositiveInt = 2000
     rate: PositiveFloat = 1.5e-3
 
 
 class Head(Document):
+    kind: Literal["forest", "svm", "softmax"]
     balance: float = Field(0.3, ge=0, le=1)
     trees: int = Field(12, ge=1, le=256)
     leaves: int = Field(256, ge=2, le=4096)
+    subclasses: int = Field(1, ge=1, le=8)
     landmarks: int = Field(0, ge=0, le=4096)
-    gamma: PositiveFloat = 1
-    c: PositiveFloat = 1
+    gamma: tuple[PositiveFloat, ...] = Field((1,), min_length=1)
+    c: tuple[PositiveFloat, ...] = Field((1,), min_length=1)
     smoothing: float = Field(0, ge=0, le=8)
 
 
 class Recipe(Document):
-    method: Literal["cnn_forest", "dca_svm"]
-    classes: Classes
-    sources: dict[str, Source] = {"data": Source()}
-    seed: int = Field(0, ge=0)
-    columns: int = Field(40, ge=40, le=160)
+    method: Method
+    classes: tuple[TerrainClass, ...] = ()
+    sources: dict[str, Source] = Field(default_factory=dict)
+    seed: int = Field(0, ge=0, lt=2**31)
+    columns: Columns = 40
     held_out: float = Field(0.1, gt=0, le=0.5)
     subclasses: int = Field(3, ge=1, le=8)
+    views: int = Field(2000, ge=0)
+    patches: PositiveInt = 50_000
     augment: Augment = Augment()
     network: Network = Network()
     fusion: Fusion = Fusion()
-    head: Head = Head()
+    bovw: Words = Words()
+    head: Head
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_head(cls, content: Any) -> Any:
+        if isinstance(content, dict) and isinstance(head := content.get("head", {}), dict):
+            return content | {"head": {"kind": "forest" if content.get("method") == "cnn_forest" else "svm"} | head}
+        return content
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.classes]
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay `changes` over `base`, section by section. A dotted key reaches into a section, and `null` unsets."""
+    result = dict(base)
+    for key, value in changes.items():
+        section, dot, rest = str(key).partition(".")
+        if dot:
+            key, value = section, {rest: value}
+        if value in ("null", "~", None):
+            result.pop(key, None)
+        elif isinstance(value, dict) and key != "sources":
+            result[key] = merged(result[key] if isinstance(result.get(key), dict) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
+def resolved(content: Mapping[str, Any], seen: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Return a recipe's content laid over that of the recipe which it `extends`."""
+    own = dict(content)
+    parent = str(own.pop("extends", ""))
+    if parent in seen:
+        raise SettingsError(f"the recipe '{parent}' extends itself")
+    return merged(resolved(read_yaml(locate(parent, "config/recipes", ".yaml")), (*seen, parent)) if parent else {}, own)
+
+
+def read_recipe(name: str, changes: Mapping[str, Any] | None = None) -> Recipe:
+    return validate(Recipe, resolved({"extends": name, **(changes or {})}), name)

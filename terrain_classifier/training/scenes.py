@@ -7,7 +7,7 @@ import numpy as np
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.features.frame import PATCH
-from terrain_classifier.training.cameras import another_camera, blob
+from terrain_classifier.training.cameras import another_camera, blob, recoloured
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.puddles import puddle_surface, wet_rim
 from terrain_classifier.training.recipe import Recipe
@@ -20,14 +20,14 @@ class Scenes:
     def __init__(self, frames: Sequence[Frame], recipe: Recipe, rng: np.random.Generator) -> None:
         self.frames, self.rng, self.options = frames, rng, recipe.augment
         self.working_width = recipe.columns * PATCH
-        names = [entry.name for entry in recipe.classes]
+        names = recipe.names
         self.roles = np.array([entry.role for entry in recipe.classes])
 
         alone = np.eye(len(names), dtype=bool)
         self.sets, ids = np.unique(np.vstack([alone, *(f.truth.sets for f in frames)]), axis=0, return_inverse=True)
         ends = np.cumsum([len(names), *(len(frame.truth.sets) for frame in frames)])
         class_ids, *self.set_ids = np.split(ids.ravel().astype(np.uint16), ends[:-1])
-        self.water = class_ids[names.index(self.options.puddles)] if self.options.puddles else None
+        self.water = class_ids[names.index(self.options.puddles)] if self.options.puddles in names else None
         self.is_ground = self.sets.any(axis=1) & ~self.sets[:, self.roles != "ground"].any(axis=1)
 
         # odds[frame, class] is how often a view is cut from that frame around that class.
@@ -38,7 +38,7 @@ class Scenes:
             self.odds = np.sqrt(self.odds)
             for name, source in recipe.sources.items():
                 odds = self.odds[sources == name]
-                odds /= np.maximum(odds.sum(axis=0), 1e-9) ** 0.6
+                odds /= np.maximum(odds.sum(axis=0), 1e-9) ** 0.8
                 self.odds[sources == name] = source.weight * odds / max(odds.sum(), 1e-9)
         scenes = ~self.swatches[:, None]
         self.pools = {
@@ -57,9 +57,11 @@ class Scenes:
         view, index, _ = self._cut("any", height, width)
         if self.swatches[index] and self.rng.random() < self.options.mosaic:
             view = self._mosaic(height, width)
+            view.rgb = another_camera(view.rgb, self.rng, self.options.camera / 2)
+            return view
         if self.rng.random() < self.options.paste and "ground" in self.pools:
             self._paste_ground(view)
-        if self.water is not None and "above" in self.pools and self.rng.random() < self.options.paste:
+        if self.water is not None and "above" in self.pools and self.rng.random() < 1.5 * self.options.paste:
             self._paste_puddle(view)
         if self.rng.random() < self.options.paste and "thing" in self.pools:
             thing, _, target = self._cut("thing", height, width, zoom=0.8)
@@ -80,7 +82,8 @@ class Scenes:
         stretch = np.exp(rng.uniform(-0.12, 0.12) * np.array([1, -1]))
         centre, turn, slant = np.full(2, 0.5), rng.normal(0, 0.05), 0.0
         if tile:
-            scale = max(width / size[0], height / size[1]) * np.exp(rng.uniform(0, 0.25))
+            scale = max(width / size[0], height / size[1]) * np.exp(rng.uniform(-0.5, 0.35))
+            turn += np.pi / 2 * rng.integers(4) if rng.random() < 0.4 else 0
         elif frame.is_swatch:
             scale = self.working_width * np.exp(rng.uniform(-1.9, -0.4)) / np.sqrt(size.prod())
             centre, slant = rng.random(2), rng.uniform(0, 0.7)
@@ -88,13 +91,18 @@ class Scenes:
         else:
             scale = zoom * self.working_width / size[0] * np.exp(rng.uniform(*np.log(self.options.zoom)))
             wanted = np.argwhere(frame.truth.sets[frame.truth.values[2::4, 2::4], target])
+            if 0 < len(wanted) < frame.truth.values.size / 16 / 30 and rng.random() < 0.4:
+                scale *= rng.uniform(1, 2.2)  # a small thing, seen from nearer
             reach = np.array([width, height]) / (2 * scale * size)
             if len(wanted):
                 centre = (4 * wanted[rng.integers(len(wanted)), ::-1] + 2) / size + reach * rng.uniform(-0.8, 0.8, 2)
             centre = centre.clip(np.minimum(reach, 0.5), np.maximum(1 - reach, 0.5))
         scales = scale * stretch * (rng.choice([-1, 1]), 1)
         matrix = placement(frame, centre, scales, turn, slant, height, width)
-        return warp(frame, self.set_ids[index], matrix, scale, height, width), index, target
+        view = warp(frame, self.set_ids[index], matrix, scale, height, width)
+        if frame.is_swatch and rng.random() < 0.6:
+            view.rgb = recoloured(view.rgb, rng, self.options.camera)
+        return view, index, target
 
     def _mosaic(self, height: int, width: int) -> View:
         """Set swatches side by side, so that a patch's neighbours are not always of its own class."""
@@ -126,7 +134,7 @@ class Scenes:
         if ground.mean() < 0.25:
             return
         depth = blob(self.rng, height, width) - 4 * (1 - ground)
-        surface = puddle_surface(view.rgb, self._cut("above", height, width, zoom=1.3)[0].rgb, self.rng)
+        surface = puddle_surface(view.rgb, self._cut("above", height, width, zoom=1.3)[0].rgb, depth, self.rng)
         view.rgb = wet_rim(view.rgb, depth, self.rng)
         water = View(surface, np.full_like(view.labels, self.water), np.zeros_like(view.hints))
-        view.paste(water, (0.5 + depth * np.float32(self.rng.uniform(4, 25))).clip(0, 1))
+        view.paste(water, (0.5 + depth * np.float32(self.rng.uniform(3, 20))).clip(0, 1))

@@ -1,11 +1,13 @@
 """Fitting the SVM head."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
 from terrain_classifier.arrays import Array
@@ -15,37 +17,53 @@ from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head
 from terrain_classifier.training.softmax import fit_softmax
 
+SEARCH_SAMPLES, FOLDS = 9000, 3
 
-def fit_machine(
-    features: Array, labels: Array, weights: Array, options: Head, seed: int
-) -> tuple[Nystroem | None, LinearSVC]:
-    """Fit one-against-rest machines, on a Nyström map whose landmarks are k-means centres if `options` has any."""
-    kernel = None
-    if options.landmarks:
-        count = min(options.landmarks, len(features))
+
+def fit_machine(features: Array, labels: Array, weights: Array, options: Head, seed: int) -> Pipeline:
+    """Fit one-against-rest machines with the first C and γ of `options`, on a Nyström map if it has landmarks."""
+    steps = []
+    if count := min(options.landmarks, len(features)):
         centres = MiniBatchKMeans(count, n_init=1, max_iter=5, random_state=seed).fit(features, sample_weight=weights)
-        kernel = Nystroem(gamma=options.gamma, n_components=count, random_state=seed).fit(centres.cluster_centers_)
-        features = kernel.transform(features)
-    machine = LinearSVC(C=options.c, dual=True, tol=0.1, max_iter=30, random_state=seed)
+        steps.append(Nystroem(gamma=options.gamma[0], n_components=count, random_state=seed).fit(centres.cluster_centers_))
+        features = steps[0].transform(features)
+    machine = LinearSVC(C=options.c[0], dual=True, tol=0.1, max_iter=30, random_state=seed)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # more passes cost minutes and change no score
-        return kernel, machine.fit(features, labels, sample_weight=weights)
+        warnings.simplefilter("ignore", ConvergenceWarning)  # stopped early on purpose: each pass takes seconds
+        return make_pipeline(*steps, machine.fit(features, labels, sample_weight=weights))
 
 
-def export_machine(kernel: Nystroem | None, machine: LinearSVC) -> dict[str, Array]:
-    arrays = {"landmarks": np.zeros((0, 0)), "gamma": 0, "weights": machine.coef_.T, "bias": machine.intercept_}
-    if kernel is not None:
-        weights = kernel.normalization_.T @ machine.coef_.T
-        arrays |= {"landmarks": kernel.components_, "gamma": kernel.gamma, "weights": weights}
+def export_machine(machine: Pipeline) -> dict[str, Array]:
+    linear = machine[-1]
+    arrays = {"landmarks": np.zeros((0, 0)), "gamma": 0, "weights": linear.coef_.T, "bias": linear.intercept_}
+    if len(machine) > 1:
+        kernel = machine[0]
+        arrays |= {"landmarks": kernel.components_, "gamma": kernel.gamma, "weights": kernel.normalization_.T @ linear.coef_.T}
     return {name: np.asarray(value, np.float32) for name, value in arrays.items()}
 
 
-def fit_svm(patches: Patches, weights: Array, options: Head, subclasses: int, seed: int) -> dict[str, bytes]:
+def grid_search(patches: Patches, weights: Array, options: Head, seed: int) -> Head:
+    """Return `options` with the C and γ that cross-validate best. A fold is a run of patches, so views stay whole."""
+    grid = [options.model_copy(update={"c": (c,), "gamma": (g,)}) for c, g in product(options.c, options.gamma)]
+    if len(grid) == 1:
+        return options
+    sample = slice(None, None, -(-len(patches) // SEARCH_SAMPLES))
+    features, labels, weights = patches.features[sample], patches[sample].subclasses(1, seed), weights[sample]
+    folds = np.arange(len(labels)) * FOLDS // len(labels)
+
+    def right(candidate: Head, test: Array) -> float:
+        if len(set(labels[~test])) < 2:
+            return 0
+        machine = fit_machine(features[~test], labels[~test], weights[~test], candidate, seed)
+        return float(weights[test] @ (machine.predict(features[test]) == labels[test]))
+
+    return max(grid, key=lambda candidate: sum(right(candidate, folds == fold) for fold in range(FOLDS)))
+
+
+def fit_svm(patches: Patches, weights: Array, options: Head, seed: int) -> dict[str, bytes]:
     """Give each colour subclass of each label a machine. The link shares a set's machines between its classes."""
-    kernel, machine = fit_machine(patches.features, patches.subclasses(subclasses, seed), weights, options, seed)
-    margins = machine.decision_function(kernel.transform(patches.features) if kernel else patches.features)
-    inputs = link_inputs(margins.reshape(len(patches), -1).astype(np.float32))
+    machine = fit_machine(patches.features, patches.subclasses(options.subclasses, seed), weights, options, seed)
+    inputs = link_inputs(machine.decision_function(patches.features).reshape(len(patches), -1).astype(np.float32))
     mean = inputs.mean(axis=0)
     link, bias = fit_softmax(inputs - mean, patches.allowed, weights, decay=1e-4)
-    arrays = export_machine(kernel, machine)
-    return {SVM: pack(**arrays, link=link, link_bias=bias - mean @ link, smoothing=options.smoothing)}
+    return {SVM: pack(**export_machine(machine), link=link, link_bias=bias - mean @ link, smoothing=options.smoothing)}

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import SettingsError
+from terrain_classifier.features.frame import resampled
 from terrain_classifier.files import locate, read_yaml
 from terrain_classifier.limits import UNKNOWN
 from terrain_classifier.sources.datasets.sample import Annotation
@@ -24,11 +24,19 @@ class Truth:
     sets: Array
 
     def resized(self, rows: int, columns: int) -> "Truth":
-        return Truth(cv2.resize(self.values, (columns, rows), interpolation=cv2.INTER_NEAREST_EXACT), self.sets)
+        return Truth(resampled(self.values, columns, rows), self.sets)
 
     def allowed(self, rows: int, columns: int) -> Array:
         """Return rows × columns × classes: whether the centre of each patch may be of each class."""
         return self.sets[self.resized(rows, columns).values]
+
+    def patch_counts(self, rows: int, columns: int) -> Array:
+        """Return sets × patches: how many pixels of each patch have each label. A whole-image label counts 1 a patch."""
+        if self.values.size == 1:
+            return np.ones((1, rows * columns), int)
+        patches = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+        pairs = resampled(patches, *self.values.shape[::-1]) + self.values * np.int32(patches.size)
+        return np.bincount(pairs.ravel(), minlength=len(self.sets) * patches.size).reshape(len(self.sets), -1)
 
 
 def canonical(label: str) -> str:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+
 # Per block: first depthwise kernel, middle depthwise kernel, expanded channels. 0 leaves a kernel out.
 STRIDE_16 = ((5, 5, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (0, 3, 192), (3, 0, 384))
 STRIDE_32 = ((3, 3, 576), (5, 5, 512), (0, 5, 512), (0, 5, 384), (0, 3, 512), (0, 3, 512))
@@ -80,14 +82,14 @@ class Backbone(nn.Module):
         middle = self.blocks[2](fine)
         return fine, middle, self.blocks[4](self.blocks[3](middle))
 
-    def load_pretrained(self, name: str) -> None:
+    def load_pretrained(self) -> None:
         """Load ImageNet weights from the Hugging Face hub. Channels beyond RGB start at zero."""
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 
         weights = {
             key.replace("conv_stem", "stem.conv").replace(".bn1", ".bn").replace("bn1", "stem.bn"): value
-            for key, value in load_file(hf_hub_download(name, "model.safetensors")).items()
+            for key, value in load_file(hf_hub_download(PRETRAINED, "model.safetensors")).items()
         }
         extra = self.stem.conv.in_channels - 3
         weights["stem.conv.weight"] = nn.functional.pad(weights["stem.conv.weight"], (0, 0, 0, 0, 0, extra))

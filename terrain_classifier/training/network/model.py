@@ -7,10 +7,11 @@ import warnings
 import torch
 from torch import Tensor, nn
 
-from terrain_classifier.arrays import Array
 from terrain_classifier.features.frame import PATCH
 from terrain_classifier.training.network.backbone import CHANNELS, Backbone, Unit
+from terrain_classifier.training.network.paper import PatchNetwork
 from terrain_classifier.training.network.tokens import IMAGENET_DEVIATION, IMAGENET_MEAN
+from terrain_classifier.training.recipe import Network
 
 FEATURES = 128
 DECODER = 96  # channels
@@ -22,32 +23,40 @@ def _doubled(coarse: Tensor, fine: Tensor) -> Tensor:
     return doubled[:, :, : fine.shape[2], : fine.shape[3]]
 
 
-class TerrainNetwork(nn.Module):
-    """Returns its last hidden layer. The softmax over colour subclasses serves only to train it."""
+class FrameNetwork(nn.Module):
+    """The backbone, and a small decoder that brings its coarse layers back to one value a patch."""
 
-    membership: Tensor
-    mean: Tensor
-    gain: Tensor
-
-    def __init__(self, owner: Array, lbp: bool = True) -> None:
-        """`owner` gives the class of each colour subclass. Without `lbp` the fourth channel is held at zero."""
+    def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("membership", nn.functional.one_hot(torch.as_tensor(owner).long()).float())
-        self.register_buffer("mean", torch.tensor([*IMAGENET_MEAN, 127.5]).view(4, 1, 1))
-        self.register_buffer("gain", 1 / torch.tensor([*IMAGENET_DEVIATION, 255 if lbp else torch.inf]).view(4, 1, 1))
         self.backbone = Backbone(4)
         self.laterals = nn.ModuleList(Unit(channels, DECODER, linear=True) for channels in CHANNELS)
         self.middle = nn.Sequential(Unit(DECODER, DECODER, 3, groups=DECODER), Unit(DECODER, DECODER, linear=True))
         self.last = nn.Sequential(Unit(DECODER, DECODER, 3, groups=DECODER), Unit(DECODER, FEATURES))
-        self.subclasses = nn.Linear(FEATURES, len(owner))
 
-    def forward(self, channels: Tensor) -> Tensor:
-        """From batch × 4 × height × width bytes to batch × rows × columns × `FEATURES`."""
-        x = (channels.float() - self.mean) * self.gain
+    def forward(self, x: Tensor) -> Tensor:
         fine, middle, coarse = (unit(y) for unit, y in zip(self.laterals, self.backbone(x), strict=True))
         middle = self.middle(middle + _doubled(coarse, middle))
-        hidden: Tensor = self.last(fine + _doubled(middle, fine))
-        return hidden.permute(0, 2, 3, 1)
+        features: Tensor = self.last(fine + _doubled(middle, fine))
+        return features
+
+
+class TerrainNetwork(nn.Module):
+    """From batch × 4 × height × width bytes to batch × rows × columns × `FEATURES`."""
+
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, options: Network) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor([*IMAGENET_MEAN, 127.5]).view(4, 1, 1))
+        fourth = 255 if options.architecture == "mobilenet" else 64  # it joins pretrained channels gently
+        used = [options.channels.startswith("rgb")] * 3 + [options.channels != "rgb"]
+        self.register_buffer("gain", (torch.tensor(used) / torch.tensor([*IMAGENET_DEVIATION, fourth])).view(4, 1, 1))
+        self.body = FrameNetwork() if options.architecture == "mobilenet" else PatchNetwork(FEATURES)
+
+    def forward(self, channels: Tensor) -> Tensor:
+        features: Tensor = self.body((channels.float() - self.mean) * self.gain)
+        return features.permute(0, 2, 3, 1)
 
 
 def export_network(network: TerrainNetwork) -> bytes:
@@ -64,9 +73,9 @@ def export_network(network: TerrainNetwork) -> bytes:
             folded,
             (torch.zeros(1, 4, 30 * PATCH, 40 * PATCH, dtype=torch.uint8),),
             file,  # type: ignore[arg-type]
-            input_names=["rgb_lbp"],
+            input_names=["channels"],
             output_names=["features"],
-            dynamic_axes={"rgb_lbp": {2: "height", 3: "width"}, "features": {1: "rows", 2: "columns"}},
+            dynamic_axes={"channels": {2: "height", 3: "width"}, "features": {1: "rows", 2: "columns"}},
             opset_version=13,
             dynamo=False,
         )

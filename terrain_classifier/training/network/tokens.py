@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.files import replacing
+from terrain_classifier.progress import progress
 from terrain_classifier.training.corpus import Frame
 
 TOKEN = 14  # pixels
@@ -48,7 +48,7 @@ def _tokens(name: str, frame: Frame) -> Array:
 def teacher_tokens(name: str, frames: Sequence[Frame], cache_folder: Path) -> list[Array]:
     """Return rows × columns × features for each frame. They are cached by the frame's pixels."""
     grids = []
-    for frame in tqdm(frames, "teacher", unit="image", disable=None):
+    for frame in progress(frames, "teacher", "image"):
         path = cache_folder / f"{hashlib.sha1(name.encode() + frame.rgb.tobytes()).hexdigest()}.npy"
         if not path.exists():
             with replacing(path) as scratch:

@@ -1,0 +1,15 @@
+# A walking robot: it crosses most ground, with a gait to suit it.
+gaits: [crawl, walk, trot]  # the safest first
+unseen_cost: 35
+classes:
+  asphalt:    {cost: 0, gait: trot, speed: 100}
+  concrete:   {cost: 0, gait: trot, speed: 100}
+  paving:     {cost: 5, gait: trot, speed: 90}
+  gravel:     {cost: 25, gait: walk, speed: 60}
+  dirt:       {cost: 10, gait: trot, speed: 80}
+  sand:       {cost: 55, gait: walk, speed: 45}
+  grass:      {cost: 20, gait: walk, speed: 70}
+  snow:       {cost: 70, gait: crawl, speed: 30}
+  water:      {cost: 90, gait: crawl, speed: 25}
+  vegetation: {cost: 85, gait: crawl, speed: 25}
+  obstacle:   {cost: 98, gait: crawl, speed: 25}

@@ -1,0 +1,80 @@
+"""Classify the terrain that a camera, or a bag, sees. docs/reference.md lists the arguments."""
+
+import os
+
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+PACKAGE = "terrain_classifier"
+
+ARGUMENTS = {
+    "image": ("image", "The camera's image topic"),
+    "camera_info": ("", "Its calibration topic; by default the one beside the image"),
+    "tf": ("/tf", "The topic of transforms"),
+    "tf_static": ("/tf_static", "The topic of static transforms"),
+    "imu": ("imu", "The IMU's topic, if use_imu is set"),
+    "namespace": ("", "The node's namespace"),
+    "params_file": ("", "A ROS parameter file with any of the settings"),
+    "bag": ("", "A bag to play through the node, on simulated time"),
+    "bag_rate": ("1.0", "How fast to play it"),
+    "rviz": ("false", "Open RViz"),
+}
+
+
+def truth(text):
+    if text.lower() not in ("true", "false", "1", "0"):
+        raise ValueError(f"'{text}' is neither true nor false")
+    return text.lower() in ("true", "1")
+
+
+# Settings that have an argument of their own. One that is not given keeps its value from `params_file`.
+SETTINGS = {
+    "model": (str, "cnn_forest, dca_svm, or a model folder"),
+    "profile": (str, "wheeled, tracked, legged, delivery, or a profile file"),
+    "compressed": (truth, "Subscribe to the compressed image even if there is a raw one"),
+    "use_sim_time": (truth, "Stamp outputs by /clock"),
+    "camera_height": (float, "For a camera without transforms: its height above the ground, m"),
+    "camera_pitch": (float, "For a camera without transforms: how far it looks down, degrees"),
+    "camera_fov": (float, "For a camera without calibration: its horizontal field of view, degrees"),
+}
+
+
+def nodes(context):
+    given = context.launch_configurations
+    settings = {name: convert(given[name]) for name, (convert, _) in SETTINGS.items() if given[name]}
+    beside_image = "".join(given["image"].removesuffix("/compressed").rpartition("/")[:2]) + "camera_info"
+    remappings = [
+        ("image", given["image"]),
+        ("camera_info", given["camera_info"] or beside_image),
+        ("imu", given["imu"]),
+        ("/tf", given["tf"]),
+        ("/tf_static", given["tf_static"]),
+    ]
+    shared = {"namespace": given["namespace"] or None, "remappings": remappings, "output": "screen"}
+    files = [os.path.expanduser(given["params_file"])] if given["params_file"] else []
+    if files and not os.path.isfile(files[0]):
+        raise FileNotFoundError(f"params_file: {files[0]} does not exist")
+
+    actions = []
+    if given["bag"]:
+        settings["use_sim_time"] = True
+        playing = {"bag": os.path.abspath(os.path.expanduser(given["bag"])), "rate": float(given["bag_rate"])}
+        stop_on_failure = lambda event, _: Shutdown() if event.returncode else None  # noqa: E731
+        actions.append(
+            Node(package=PACKAGE, executable="play_bag", parameters=[playing], on_exit=stop_on_failure, **shared)
+        )
+    if truth(given["rviz"]):
+        layout = os.path.join(get_package_share_directory(PACKAGE), "config", "terrain.rviz")
+        frame = ["-f", "base_link"] if "camera_height" in settings else []
+        clock = {"use_sim_time": settings.get("use_sim_time", False)}
+        actions.append(Node(package="rviz2", executable="rviz2", arguments=["-d", layout, *frame], parameters=[clock], **shared))
+    parameters = [*files, settings] if settings else files
+    return [Node(package=PACKAGE, executable="node", name=PACKAGE, parameters=parameters, on_exit=Shutdown(), **shared), *actions]
+
+
+def generate_launch_description():
+    described = ARGUMENTS | {name: ("", description) for name, (_, description) in SETTINGS.items()}
+    arguments = [DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in described.items()]
+    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])

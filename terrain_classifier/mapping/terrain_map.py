@@ -1,0 +1,141 @@
+"""Class probabilities on the ground, fused over time.
+
+A dense window follows the robot in steps of a tile. Tiles that it leaves are packed, and kept up to a cap.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.classes import TerrainClass
+from terrain_classifier.mapping.cells import LASTING, Cells, PackedCells
+from terrain_classifier.mapping.profile import Profile
+from terrain_classifier.mapping.projection import Sightings
+from terrain_classifier.settings import Settings
+
+TILE = 64  # cells
+MEMORY = 1.0  # s in which new views replace most of what was seen from as near
+HALF_WEIGHT = 2.5  # m at which a patch covers so much ground that its evidence counts half
+PASSING = 3.0  # s after which the mark of an upright thing goes, unless it was lasting
+
+
+class TerrainMap:
+    def __init__(self, classes: Sequence[TerrainClass], profile: Profile, settings: Settings) -> None:
+        self.profile, self.resolution = profile, settings.resolution
+        self._cap = settings.map_memory * 2**20
+        self._upright = np.array([entry.role == "upright" for entry in classes])
+        self._not_sky = np.array([entry.role != "sky" for entry in classes], np.float32)
+        reach = max(settings.max_range, settings.costmap_size / 2) + 2  # the camera is not at the robot's centre
+        self._margin = math.ceil(reach / self.resolution / TILE)  # tiles on each side of the robot's own
+        self.revisits = self.changes = 0  # sightings of cells seen before, and those that gave another class
+        self.clear()
+
+    def clear(self) -> None:
+        self.window = Cells.unseen((2 * self._margin + 1) * TILE, len(self._upright))
+        self._corner = np.array([-self._margin, -self._margin])  # the window's first tile
+        self._packed: dict[tuple[int, int], PackedCells] = {}
+        self._time = self._swept = 0.0  # s of seeing; it stands still with the camera, so hazards then stay
+
+    @property
+    def nbytes(self) -> int:
+        """The memory held by ground outside the window."""
+        return sum(tile.nbytes for tile in self._packed.values())
+
+    def centre_on(self, position: Array) -> None:
+        """Move the window, if the robot has left its middle tile by more than half a metre."""
+        tiles = position / (self.resolution * TILE) - self._margin
+        if np.abs(tiles - self._corner - 0.5).max() <= 0.5 + 0.5 / (self.resolution * TILE):
+            return
+        old, kept = self.window, dict(self._areas())
+        self._corner = np.floor(tiles).astype(int)
+        self.window = Cells.unseen(len(old.weight), len(self._upright))
+        for key, area in self._areas():
+            if key in kept:
+                self.window[area] = old[kept.pop(key)]
+            elif key in self._packed:
+                self.window[area] = self._packed.pop(key).unpack()
+        for key, area in kept.items():
+            if old.weight[area].any():
+                self._drop_passers(old[area], math.inf)
+                self._packed[key] = PackedCells(old[area], self.profile)
+
+        excess = self.nbytes - self._cap
+        for key in sorted(self._packed, key=lambda key: -math.dist(key, tiles + self._margin)) if excess > 0 else []:
+            excess -= self._packed.pop(key).nbytes
+            if excess <= 0:
+                break
+
+    def fuse(self, seen: Sightings, probabilities: Array, seconds: float) -> None:
+        """Add a frame that stands for `seconds` of looking. `probabilities` is rows × columns × classes."""
+        index, inside = self.locate(seen.x, seen.y)
+        index, patch, distance, is_foot = (part[inside] for part in (index, seen.patch, seen.distance, seen.is_foot))
+        if not len(index):
+            return
+        observed = probabilities.reshape(-1, len(self._upright)) * self._not_sky
+        observed /= np.maximum(observed.sum(axis=1, keepdims=True), 1e-9)
+        cells, stored = self.window, self.window.probabilities.reshape(-1, observed.shape[1])
+
+        # A running mean. Old evidence fades no faster than new comes in, so a far glimpse cannot undo a near look.
+        gain = np.float32(seconds) / (1 + (distance / HALF_WEIGHT) ** 4)
+        before = cells.weight.take(index)
+        weight = before - np.minimum(before * np.float32(seconds / MEMORY), gain) + gain
+        belief, update = stored.take(index, axis=0), observed.take(patch, axis=0)
+        agrees = belief.argmax(axis=1) == observed.argmax(axis=1)[patch]
+        update -= belief
+        update *= (gain / weight)[:, None]
+        belief += update
+        stored[index] = belief
+        cells.weight.put(index, weight)
+        steady = cells.steady.take(index)
+        cells.steady.put(index, np.where(agrees, np.minimum(steady + seconds, 2 * LASTING), np.maximum(steady - 4 * seconds, 0)))
+
+        self.revisits += int(np.count_nonzero(before))
+        self.changes += int(np.count_nonzero(before * ~agrees))
+        self._time += seconds
+        cells.marked.put(index[is_foot], self._time)
+        if self._time - self._swept >= 0.5:
+            self._drop_passers(cells, self._time - PASSING)
+            self._swept = self._time
+
+    def locate(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Return the flat index in the window of each cell, and whether it is in the window at all."""
+        side = len(self.window.weight)
+        column, row = x - self._corner[0] * TILE, y - self._corner[1] * TILE
+        inside = (column >= 0) & (column < side) & (row >= 0) & (row < side)
+        return (row * side + column) * inside, inside
+
+    def probabilities_at(self, points: Array) -> Array:
+        """From ... × 2 world positions to ... × classes. Unseen ground has all zeros."""
+        cells = np.floor(points / self.resolution).astype(int)
+        index, inside = self.locate(cells[..., 0], cells[..., 1])
+        return self.window.probabilities.reshape(-1, len(self._upright)).take(index, axis=0) * inside[..., None]
+
+    def cost_blocks(self, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield the first cell (x, y) and the costs of each seen tile that reaches into a box, given in metres."""
+        (left, bottom), (right, top) = np.floor(np.array([low, high]) / (self.resolution * TILE))
+        window = ((key, self.window[area]) for key, area in self._areas() if self.window.weight[area].any())
+        tile: Cells | PackedCells
+        for key, tile in (*self._packed.items(), *window):
+            if left <= key[0] <= right and bottom <= key[1] <= top:
+                yield np.array(key) * TILE, tile.costs(self.profile)
+
+    def _areas(self) -> Iterator[tuple[tuple[int, int], tuple[slice, slice]]]:
+        """Yield the key of each tile in the window, and its place there."""
+        left, bottom = self._corner.tolist()
+        for row, column in product(range(2 * self._margin + 1), repeat=2):
+            yield (left + column, bottom + row), np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
+
+    def _drop_passers(self, cells: Cells, before: float) -> None:
+        """Take the upright classes out of cells that were marked before a time, unless the thing stayed there."""
+        old = np.nonzero(cells.marked < before)
+        cells.marked[old] = np.inf
+        stayed = self._upright[cells.probabilities[old].argmax(axis=1)] & (cells.steady[old] >= LASTING)
+        passed = old[0][~stayed], old[1][~stayed]
+        ground = cells.probabilities[passed] * ~self._upright
+        share = ground.sum(axis=1)
+        share[share < 0.25] = 0  # what little is left was the classifier's doubt, not a view of the ground
+        cells.probabilities[passed] = ground * np.divide(1, share, out=np.zeros_like(share), where=share > 0)[:, None]
+        cells.weight[passed] *= share

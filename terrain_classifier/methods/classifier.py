@@ -1,0 +1,112 @@
+"""A frame in, a class for each patch out."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+import cv2
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.errors import InputError, ModelError, TerrainError
+from terrain_classifier.features.frame import PATCH, working_frame
+from terrain_classifier.features.visibility import visibility
+from terrain_classifier.limits import UNKNOWN, check_image_size
+from terrain_classifier.methods.described import Described
+from terrain_classifier.methods.model import Model, load_model
+from terrain_classifier.metrics import tempered
+from terrain_classifier.settings import Settings
+
+Stage = Callable[[Array], Array]
+
+# Feature extractors by method, and heads by kind. They are named, so that only the libraries in use are imported.
+EXTRACTORS = {"cnn_forest": "cnn_forest.NetworkFeatures", "dca_svm": "dca_svm.FusedFeatures", "bovw": "bovw.WordFeatures"}
+HEADS = {"forest": "cnn_forest.Forest", "softmax": "cnn_forest.Forest", "svm": "svm.Svm"}
+DEFAULTS = Settings()
+
+
+def _stage(name: str, model: Model, threads: int) -> Stage:
+    module, _, member = name.partition(".")
+    stage: Stage = getattr(import_module(f"terrain_classifier.methods.{module}"), member)(model, threads)
+    return stage
+
+
+def open_extractor(model: Model, threads: int = 1) -> Stage:
+    """Return the function from a working frame to rows × columns × features."""
+    return _stage(EXTRACTORS[model.manifest.method], model, threads)
+
+
+def open_head(model: Model, threads: int = 1) -> Stage:
+    """Return the function from rows × columns × features to probabilities of the trained classes."""
+    return _stage(HEADS[model.manifest.head["kind"]], model, threads)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One entry per patch, on a grid that spans the whole frame."""
+
+    labels: Array  # rows × columns, uint8: an index into `classes`, or 255 for unknown
+    confidence: Array  # rows × columns: the top probability, or 0 where the view shows nothing
+    probabilities: Array  # rows × columns × classes
+    classes: tuple[str, ...]
+
+
+class Classifier:
+    """Labels the terrain in RGB frames."""
+
+    def __init__(self, model: Model, threads: int = 1, min_confidence: float = DEFAULTS.min_confidence) -> None:
+        checked = DEFAULTS.changed({"threads": threads, "min_confidence": min_confidence})
+        self.threads, self.min_confidence = checked.threads, checked.min_confidence
+        self.manifest = model.manifest
+        self.classes = tuple(entry.name for entry in self.manifest.classes)
+        self._is_sky = np.array([entry.role == "sky" for entry in self.manifest.classes])
+        self._blas = ThreadpoolController().select(user_api="blas")
+        cv2.setNumThreads(self.threads)
+        # Once it has freed a block this large, glibc keeps smaller ones instead of returning them to the kernel,
+        # whose page faults would otherwise take a third of each frame's time.
+        np.empty(8 * 2**20, np.uint8)
+
+        side = self.manifest.columns * PATCH
+        try:
+            self.extract, self.head = open_extractor(model, threads), open_head(model, threads)
+            self._described = Described(model)
+            trial = self.classify(np.full((side // 2, side, 3), 128, np.uint8)).probabilities
+        except TerrainError:
+            raise
+        except Exception as error:  # a part can be wrong in any way, and each library has its own errors
+            raise ModelError(f"the model's parts do not fit together: {error!r}") from error
+        if trial.shape[1:] != (self.manifest.columns, len(self.classes)) or not np.isfinite(trial).all():
+            raise ModelError("the model's parts do not give a probability for each class of its manifest")
+
+    @classmethod
+    def load(
+        cls,
+        model: str | os.PathLike[str] = DEFAULTS.model,
+        threads: int = 1,
+        min_confidence: float = DEFAULTS.min_confidence,
+    ) -> "Classifier":
+        """Open a shipped model by name, or a model folder. `threads` also sets OpenCV's, for the whole process."""
+        return cls(load_model(model), threads, min_confidence)
+
+    def classify(self, rgb: Array) -> Result:
+        """Label a uint8 frame of height × width × 3."""
+        rgb = np.asarray(rgb)
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3:
+            raise InputError(f"a frame must be uint8, height x width x 3 (RGB); this is {rgb.dtype}, {rgb.shape}")
+        check_image_size(rgb.shape[1], rgb.shape[0])
+        frame = working_frame(rgb, self.manifest.columns)
+        with self._blas.limit(limits=self.threads):
+            features = self.extract(frame)
+            probabilities = self._described(features, tempered(self.head(features), self.manifest.temperature))
+        return self.decide(frame, probabilities)
+
+    def decide(self, frame: Array, probabilities: Array) -> Result:
+        """Pick each patch's class, unless the working frame shows too little there."""
+        best = probabilities.argmax(axis=2)
+        blind, blown_out = visibility(frame)
+        confidence = np.take_along_axis(probabilities, best[..., None], axis=2)[..., 0]
+        confidence[blind | (blown_out & ~self._is_sky[best])] = 0  # cameras expose for the ground, so white sky is normal
+        labels = np.where(confidence >= self.min_confidence, best, UNKNOWN).astype(np.uint8)
+        return Result(labels, confidence, probabilities, self.classes)

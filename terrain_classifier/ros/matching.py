@@ -1,0 +1,48 @@
+"""Subscriptions that follow their publishers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class MatchedSubscription:
+    """Subscribes to the first of its topics that has a publisher, as reliably as all publishers there allow.
+
+    A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses large images.
+    """
+
+    def __init__(
+        self, node: Node, topics: dict[str, type], callback: Callable[[Any], None], depth: int = 1, latched: bool = False
+    ) -> None:
+        self._node, self._topics, self._callback, self._depth, self._latched = node, topics, callback, depth, latched
+        self._choice: tuple[str, bool, bool] | None = None
+        self._subscription: Subscription | None = None
+        self.match()
+
+    def match(self) -> None:
+        choice = self._choice or (next(iter(self._topics)), False, False)
+        for topic in self._topics:
+            if offers := [entry.qos_profile for entry in self._node.get_publishers_info_by_topic(topic)]:
+                reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+                durable = self._latched and all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+                choice = topic, reliable, durable
+                break
+        if choice != self._choice:
+            self.close()
+            topic, reliable, durable = self._choice = choice
+            qos = QoSProfile(
+                depth=self._depth,
+                reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+                durability=DurabilityPolicy.TRANSIENT_LOCAL if durable else DurabilityPolicy.VOLATILE,
+            )
+            self._subscription = self._node.create_subscription(self._topics[topic], topic, self._callback, qos)
+
+    def close(self) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None

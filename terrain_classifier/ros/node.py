@@ -1,0 +1,107 @@
+"""The lifecycle node, and its process."""
+
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from terrain_classifier.errors import TerrainError
+from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.outputs import Publishers
+from terrain_classifier.ros.parameters import Parameters
+from terrain_classifier.ros.session import Session
+from terrain_classifier.settings import NODE_NAME, Settings
+
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+
+
+class TerrainNode(LifecycleNode):
+    """Configuring loads the model and the profile. Activating subscribes and starts to publish."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
+        self.parameters = Parameters(self)
+        self.pipeline: Pipeline | None = None
+        self._outputs: Publishers | None = None
+        self._session: Session | None = None
+        self._pipeline_lock = threading.Lock()
+
+    def start(self) -> bool:
+        return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            pipeline = Pipeline(self.parameters.settings, time.monotonic)
+            self._outputs = Publishers(self, pipeline)
+        except TerrainError as error:
+            self.get_logger().error(str(error))
+            return FAILURE
+        self.pipeline = pipeline
+        self.parameters.attach(pipeline.profile, self._apply)
+        return SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self.pipeline and self._outputs
+        self._session = Session(self, self.pipeline, self._outputs, self._pipeline_lock)
+        self.get_logger().info(f"classifying {self.resolve_topic_name('image')} with {self.pipeline.settings.model}")
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
+        if self._session:
+            self._session.close()
+        self._session = None
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
+        self.on_deactivate()
+        if self._outputs:
+            self._outputs.close()
+        self.parameters.detach()
+        self.pipeline = self._outputs = None
+        return SUCCESS
+
+    on_shutdown = on_error = on_cleanup
+
+    def _apply(self, settings: Settings) -> None:
+        assert self.pipeline and self._outputs
+        with self._pipeline_lock:
+            self.pipeline.configure(settings)
+        self._outputs.label_info()
+
+
+def main() -> int:
+    # rclpy's own handlers would close the context before the cautious outputs could be sent.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
+    node = TerrainNode()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        if node.parameters.settings.autostart and not node.start():
+            return 1
+        while not signals:
+            try:
+                executor.spin_once(timeout_sec=0.5)
+            except (UnicodeDecodeError, rclpy.impl.implementation_singleton.rclpy_implementation.RCLError) as error:
+                # rclpy raises these for a message with bad text, and for a lifecycle request out of turn.
+                node.get_logger().warning(f"a message or request was refused: {error}", throttle_duration_sec=30)
+    except TerrainError as error:
+        node.get_logger().error(str(error))
+        return 1
+    finally:
+        node.on_cleanup()
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,110 @@
+"""The pipeline's results as published messages."""
+
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import OccupancyGrid
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header, String
+from vision_msgs.msg import LabelInfo, VisionClass
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.classes import UNKNOWN_NAME
+from terrain_classifier.errors import SettingsError
+from terrain_classifier.limits import UNKNOWN
+from terrain_classifier.mapping.gait import Advice
+from terrain_classifier.mapping.grids import Grid
+from terrain_classifier.methods.classifier import Result
+from terrain_classifier.overlay import Painter
+from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.matching import LATCHED
+
+ADVICE_TOPICS = ("underfoot", "ahead", "gait")
+
+
+def _image(header: Header, pixels: Array) -> Image:
+    height, width = pixels.shape[:2]
+    encoding = "rgb8" if pixels.ndim == 3 else "mono8"
+    message = Image(header=header, height=height, width=width, encoding=encoding, step=pixels[0].size)
+    message.data.frombytes(pixels.tobytes())  # assigning to `data` checks every byte in Python
+    return message
+
+
+class Publishers:
+    def __init__(self, node: Node, pipeline: Pipeline) -> None:
+        self._node, self._pipeline = node, pipeline
+        settings = pipeline.settings
+        topics: dict[str, tuple[type, QoSProfile | int]] = {
+            **{f"terrain/{name}": (Image, 5) for name in ("labels", "confidence")},
+            **{f"terrain/{name}": (String, 1) for name in ADVICE_TOPICS},
+            "terrain/overlay": (Image, 1),
+            "terrain/label_info": (LabelInfo, LATCHED),
+            "terrain/costmap": (OccupancyGrid, LATCHED),
+            "/diagnostics": (DiagnosticArray, 5),
+        }
+        if settings.global_mask or settings.speed_limit:
+            try:
+                from nav2_msgs.msg import CostmapFilterInfo, SpeedLimit
+            except ImportError:
+                raise SettingsError("global_mask and speed_limit need nav2_msgs; install it, or turn them off") from None
+            if settings.global_mask:
+                topics["terrain/global_mask"] = OccupancyGrid, LATCHED
+                topics["terrain/filter_info"] = CostmapFilterInfo, LATCHED
+            if settings.speed_limit:
+                topics["speed_limit"] = SpeedLimit, 1
+        self._all: dict[str, Publisher] = {topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()}
+        self._paint = Painter(pipeline.classifier.manifest.classes)
+
+    def label_info(self) -> None:
+        names = dict(enumerate(self._pipeline.classifier.classes)) | {UNKNOWN: UNKNOWN_NAME}
+        classes = [VisionClass(class_id=index, class_name=name) for index, name in names.items()]
+        self._send("terrain/label_info", class_map=classes, threshold=self._pipeline.settings.min_confidence)
+
+    def filter_info(self) -> None:
+        if mask := self._all.get("terrain/global_mask"):
+            self._send("terrain/filter_info", type=0, filter_mask_topic=mask.topic_name, base=0.0, multiplier=1.0)
+
+    def labels(self, header: Header, result: Result) -> None:
+        self._all["terrain/labels"].publish(_image(header, result.labels))
+        self._all["terrain/confidence"].publish(_image(header, (255 * result.confidence + 0.5).astype(np.uint8)))
+
+    def overlay(self, header: Header, rgb: Array, result: Result) -> None:
+        if self._all["terrain/overlay"].get_subscription_count():
+            self._all["terrain/overlay"].publish(_image(header, self._paint(rgb, result.labels)))
+
+    def advice(self, advice: Advice) -> None:
+        for name in ADVICE_TOPICS:
+            self._all[f"terrain/{name}"].publish(String(data=getattr(advice, name)))
+        if "speed_limit" in self._all:
+            self._send("speed_limit", percentage=True, speed_limit=advice.speed)
+
+    def grid(self, topic: str, grid: Grid) -> None:
+        message = OccupancyGrid(header=self._header(grid.frame))
+        info = message.info
+        info.resolution, (info.height, info.width) = float(grid.resolution), grid.values.shape
+        info.origin.position.x, info.origin.position.y = grid.origin
+        message.data.frombytes(grid.values.data.cast("B"))
+        self._all[topic].publish(message)
+
+    def diagnostics(self, status: Any) -> None:
+        self._send("/diagnostics", status=[status])
+
+    def flush(self) -> None:
+        """Give the last advice time to arrive."""
+        for topic in {"terrain/gait", "speed_limit"} & self._all.keys():
+            self._all[topic].wait_for_all_acked(Duration(seconds=0.1))
+
+    def close(self) -> None:
+        for publisher in self._all.values():
+            self._node.destroy_publisher(publisher)
+
+    def _header(self, frame: str = "") -> Header:
+        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=frame)
+
+    def _send(self, topic: str, **fields: Any) -> None:
+        self._all[topic].publish(self._all[topic].msg_type(header=self._header(), **fields))

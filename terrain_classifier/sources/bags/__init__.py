@@ -1,0 +1,1 @@
+"""Reading bags of either ROS, whole or damaged."""

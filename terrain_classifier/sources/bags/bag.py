@@ -1,0 +1,94 @@
+"""A ROS 1 or ROS 2 bag as a stream of messages."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import zstandard
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from terrain_classifier.errors import InputError, SettingsError
+from terrain_classifier.files import read_yaml
+from terrain_classifier.sources.bags.salvage import SALVAGERS, Record
+from terrain_classifier.sources.bags.storage import Storage
+from terrain_classifier.sources.messages import TF
+from terrain_classifier.sources.photos import find_files
+
+METADATA = "metadata.yaml"
+OLD_TF = "tf/msg/tfMessage"  # the same bytes as `TF`
+
+
+@cache
+def typestore(ros1: bool) -> Typestore:
+    """Return the standard types. Those that we read never changed, so a bag need not define them."""
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    if TF not in store.types:
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TF))
+    return store
+
+
+def bag_files(path: Path) -> list[Path]:
+    """List the storage files of the bag at `path`, in order. There are none if it is not a bag."""
+    path = path.parent if path.name == METADATA else path
+    found = [path] if path.is_file() else [f for f in find_files(path, {*SALVAGERS, ".zstd"}) if f.parent == path]
+    # Beside a file that was being compressed when the power went, the original is the whole one.
+    return [f for f in found if Path(f.name.removesuffix(".zstd")).suffix in SALVAGERS and f.with_suffix("") not in found]
+
+
+class Bag(ExitStack):
+    """Use in a `with` block. `warnings` says what could not be read."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.path = path
+        self.warnings: list[str] = []
+        files = bag_files(path)
+        if not files:
+            reason = "is not a bag: expected a ROS 2 bag's folder, or a .mcap, .db3 or .bag file"
+            raise InputError(f"{path} {reason if path.exists() else 'does not exist'}")
+        if path.is_dir():
+            self._check_complete(files)
+        self._files = [Storage(file, self, self._warn) for file in files]
+        counts = sum((file.counts for file in self._files), Counter[tuple[str, str]]())
+        self.topics = {topic: TF if kind == OLD_TF else kind for topic, kind in counts}
+        self.counts = {topic: count for (topic, _), count in counts.items()}
+        if not counts:
+            self.close()
+            raise InputError(f"{path} holds no message that can be read")
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
+        """Yield the topic, the time of recording and the message, in that time's order."""
+        for file in self._files:
+            for record in file.records(topics):
+                try:
+                    message = self._deserialise(record, file.is_ros1)
+                except Exception:  # the generated readers fail in many ways on bytes that are not a message
+                    self._warn(f"damaged messages on {record.topic} were passed over")
+                    continue
+                yield record.topic, record.time * 1e-9, message
+
+    def _deserialise(self, record: Record, ros1: bool) -> Any:
+        store, kind, data = typestore(ros1), self.topics[record.topic], record.data
+        if ros1:
+            return store.deserialize_ros1(data, kind)
+        if data[:4] == zstandard.FRAME_HEADER:
+            data = zstandard.decompress(data, max_output_size=2**30)
+        return store.deserialize_cdr(data, kind)
+
+    def _check_complete(self, files: list[Path]) -> None:
+        with suppress(SettingsError, KeyError, TypeError):  # the files can be read without their metadata
+            listed = read_yaml(self.path / METADATA)["rosbag2_bagfile_information"]["relative_file_paths"]
+            present = {file.name.removesuffix(".zstd") for file in files}
+            if missing := [name for name in listed if Path(name).name.removesuffix(".zstd") not in present]:
+                self._warn(f"the bag lacks {', '.join(missing)}")
+            return
+        if files[0].suffix != ".bag":
+            self._warn(f"{METADATA} is missing or damaged, so the recording may have been cut short")
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)

@@ -1,0 +1,49 @@
+"""Fitting a model's head, and the bank of patches that lets a user fit it again without the data."""
+
+import numpy as np
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.errors import InputError, ModelError
+from terrain_classifier.methods.model import Model, pack
+from terrain_classifier.training.forest import fit_forest
+from terrain_classifier.training.patches import Patches
+from terrain_classifier.training.recipe import Head
+from terrain_classifier.training.svm import fit_svm, grid_search
+
+BANK = "bank.npz"
+BANK_PATCHES, BANK_VALUES = 30_000, 4_000_000
+
+
+def with_head(model: Model, patches: Patches, weights: Array, options: Head, seed: int) -> Model:
+    if len(np.unique(patches.allowed, axis=0)) < 2:
+        raise InputError("the labelled patches all have one label; a classifier needs at least two")
+    if options.kind == "svm":
+        options = grid_search(patches, weights, options, seed)
+    fit = fit_svm if options.kind == "svm" else fit_forest
+    return model.changed(fit(patches, weights, options, seed), head=options.model_dump())
+
+
+def with_bank(model: Model, patches: Patches, weights: Array, seed: int) -> Model:
+    """Keep a sample of the patches, at a byte a feature. Heavy patches are likelier to be kept."""
+    count = min(BANK_PATCHES, BANK_VALUES // patches.features.shape[1])
+    chance = np.minimum(count * weights / weights.sum(), 1) if len(patches) > count else np.ones(len(patches))
+    kept = np.random.default_rng(seed).random(len(patches)) < chance
+    bank = patches[kept]
+    low = bank.features.min(axis=0)
+    step = (bank.features.max(axis=0) - low) / 255 + np.float32(1e-12)
+    arrays = {
+        "levels": ((bank.features - low) / step).round().astype(np.uint8),
+        "colours": (16 * bank.colours).round().astype(np.uint8),
+        "weights": (weights / chance)[kept].astype(np.float32),
+    }
+    return model.changed({BANK: pack(**arrays, low=low, step=step, allowed=bank.allowed)})
+
+
+def read_bank(model: Model) -> tuple[Patches, Array]:
+    """Return the patches, and their weights with a mean of 1."""
+    try:
+        bank = model.arrays(BANK)
+        patches = Patches(bank["levels"] * bank["step"] + bank["low"], bank["allowed"], bank["colours"] / np.float32(16))
+        return patches, bank["weights"] / bank["weights"].mean()
+    except (KeyError, ValueError) as error:
+        raise ModelError(f"{BANK} is not a bank of patches: {error!r}") from error
