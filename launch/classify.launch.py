@@ -3,9 +3,10 @@
 import os
 
 from ament_index_python.packages import get_package_share_directory
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
+
+from launch import LaunchDescription
 
 PACKAGE = "terrain_classifier"
 
@@ -69,12 +70,19 @@ def nodes(context):
         layout = os.path.join(get_package_share_directory(PACKAGE), "config", "terrain.rviz")
         frame = ["-f", "base_link"] if "camera_height" in settings else []
         clock = {"use_sim_time": settings.get("use_sim_time", False)}
-        actions.append(Node(package="rviz2", executable="rviz2", arguments=["-d", layout, *frame], parameters=[clock], **shared))
+        actions.append(
+            Node(package="rviz2", executable="rviz2", arguments=["-d", layout, *frame], parameters=[clock], **shared)
+        )
     parameters = [*files, settings] if settings else files
-    return [Node(package=PACKAGE, executable="node", name=PACKAGE, parameters=parameters, on_exit=Shutdown(), **shared), *actions]
+    return [
+        Node(package=PACKAGE, executable="node", name=PACKAGE, parameters=parameters, on_exit=Shutdown(), **shared),
+        *actions,
+    ]
 
 
 def generate_launch_description():
     described = ARGUMENTS | {name: ("", description) for name, (_, description) in SETTINGS.items()}
-    arguments = [DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in described.items()]
+    arguments = [
+        DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in described.items()
+    ]
     return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])

@@ -68,7 +68,9 @@ class Pipeline:
 
     def configure(self, settings: Settings) -> None:
         """Take new values of the live settings. Nothing changes if they are refused."""
-        self.profile = self.mapper.terrain.profile = Profile(self.profile.file, self.classifier.manifest.classes, settings)
+        self.profile = self.mapper.terrain.profile = Profile(
+            self.profile.file, self.classifier.manifest.classes, settings
+        )
         self.settings = self.mapper.rig.settings = settings
         self.classifier.min_confidence = settings.min_confidence
 
@@ -88,7 +90,9 @@ class Pipeline:
         if self._body is None:
             return result
         body = cv2.resize(self._body, result.labels.shape[::-1], interpolation=cv2.INTER_AREA) > 0.1
-        return replace(result, labels=np.where(body, np.uint8(UNKNOWN), result.labels), confidence=result.confidence * ~body)
+        return replace(
+            result, labels=np.where(body, np.uint8(UNKNOWN), result.labels), confidence=result.confidence * ~body
+        )
 
     def add_labels(self, stamp: float, frame: str, size: tuple[int, int], result: Result) -> None:
         """Take a classified image, with its header and its width and height."""
@@ -128,7 +132,9 @@ class Pipeline:
     def grid(self, size: float) -> Grid:
         """Return the costs in a square of this side around the robot."""
         settings = self.settings
-        return rolling_grid(self.mapper.terrain, self.mapper.frame, self.motion.position, settings.footprint_radius, size)
+        return rolling_grid(
+            self.mapper.terrain, self.mapper.frame, self.motion.position, settings.footprint_radius, size
+        )
 
     def _check_camera(self) -> None:
         now = self._clock()
@@ -136,7 +142,11 @@ class Pipeline:
             self.problems.report(Problem.PAUSED, "call terrain/pause with false to go on")
         elif now - self._arrived > STALE:
             self.problems.report(Problem.NO_CAMERA, "no image is arriving")
-        elif self._labelled > -math.inf and now - self._labelled > STALE and Problem.BAD_IMAGE not in self.problems.current():
+        elif (
+            self._labelled > -math.inf
+            and now - self._labelled > STALE
+            and Problem.BAD_IMAGE not in self.problems.current()
+        ):
             self.problems.report(Problem.INFERENCE_STOPPED, "images arrive, but none has been labelled lately")
 
     def _locate_robot(self) -> bool:

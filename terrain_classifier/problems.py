@@ -38,4 +38,6 @@ class Problems:
 
     def current(self) -> dict[Problem, str]:
         now, reports = self._clock(), self._reports
-        return {kind: reports[kind][1] for kind in Problem if kind in reports and 0 <= now - reports[kind][0] <= SHOWN_FOR}
+        return {
+            kind: reports[kind][1] for kind in Problem if kind in reports and 0 <= now - reports[kind][0] <= SHOWN_FOR
+        }

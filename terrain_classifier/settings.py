@@ -14,7 +14,9 @@ NODE_NAME = "terrain_classifier"
 TABLES = ("costs", "speeds")  # settings that hold a value per class
 
 
-def setting(default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False) -> Any:
+def setting(
+    default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False
+) -> Any:
     """Declare a setting. A `live` one can be changed while the node runs."""
     return Field(default, description=description, ge=low, le=high, json_schema_extra={"live": live})
 
@@ -55,7 +57,9 @@ class Settings(Document):
 
     speed_limit: bool = setting(False, "Publish `speed_limit` for Nav2's controller")
     look_ahead: float = setting(2.0, "Least length of the way ahead that sets gait and speed, m", 0.2, 10, live=True)
-    relax_time: float = setting(2.0, "How long easier ground must last before gait and speed relax, s", 0, 60, live=True)
+    relax_time: float = setting(
+        2.0, "How long easier ground must last before gait and speed relax, s", 0, 60, live=True
+    )
     costs: dict[str, Annotated[int, Field(ge=0, le=MAX_COST)]] = setting(
         {}, "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` is for unseen ground", live=True
     )

@@ -19,7 +19,8 @@ def hsv_codes(rgb: Array) -> Array:
 
 def rgb_histograms(rgb: Array, cell: int) -> Array:
     """Return rows × columns × 48: for each cell, a 16-bin histogram of each channel."""
-    return np.concatenate([cell_histograms(channel >> 4, 16, cell) for channel in cv2.split(rgb)], axis=2)
+    shape = rgb.shape[0] // cell, rgb.shape[1] // cell
+    return np.concatenate([cell_histograms(channel >> 4, 16, *shape) for channel in cv2.split(rgb)], axis=2)
 
 
 def colour_cues(frame: Array) -> Array:

@@ -68,7 +68,10 @@ def sparse_coding(x: Array, book: Codebook) -> Array:
     """SC (8, 9), by scikit-learn's lasso, whose objective is half the survey's."""
     from sklearn.decomposition import sparse_encode
 
-    return np.asarray(sparse_encode(x.astype(float), book.words.astype(float), algorithm="lasso_cd", alpha=book.penalty / 2), np.float32)
+    return np.asarray(
+        sparse_encode(x.astype(float), book.words.astype(float), algorithm="lasso_cd", alpha=book.penalty / 2),
+        np.float32,
+    )
 
 
 def local_coordinate_coding(x: Array, book: Codebook) -> Array:

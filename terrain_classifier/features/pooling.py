@@ -64,7 +64,9 @@ POOLINGS: dict[str, Callable[[Window], Array]] = {
 
 
 def _unit(values: Array, norm: str, axis: int) -> Array:
-    size = np.abs(values).sum(axis, keepdims=True) if norm == "l1" else np.sqrt(np.square(values).sum(axis, keepdims=True))
+    size = (
+        np.abs(values).sum(axis, keepdims=True) if norm == "l1" else np.sqrt(np.square(values).sum(axis, keepdims=True))
+    )
     return values / (size + 1e-12)
 
 

@@ -18,12 +18,13 @@ class Cells:
     probabilities: Array  # over the classes, in the last axis
     weight: Array  # of the evidence; 0 where unseen
     steady: Array  # s for which views have agreed with the likeliest class
+    covered: Array  # s for which an upright thing has covered the cell, less those of open ground since
     marked: Array  # the map's time when the foot of an upright thing was last seen here; infinite if never
 
     @staticmethod
     def unseen(side: int, classes: int) -> "Cells":
-        weight, steady = np.zeros((2, side, side), np.float32)
-        return Cells(np.zeros((side, side, classes), np.float32), weight, steady, np.full((side, side), np.inf))
+        evidence = np.zeros((3, side, side), np.float32)
+        return Cells(np.zeros((side, side, classes), np.float32), *evidence, np.full((side, side), np.inf))
 
     def __getitem__(self, area: tuple[slice, slice]) -> "Cells":
         return Cells(*(layer[area] for layer in vars(self).values()))
@@ -44,15 +45,14 @@ class PackedCells:
 
     def __init__(self, cells: Cells, profile: Profile) -> None:
         self._probabilities = (cells.probabilities * 255 + 0.5).astype(np.uint8)
-        self._evidence = np.array([cells.weight, cells.steady], np.float16)
+        self._evidence = np.array([cells.weight, cells.steady, cells.covered], np.float16)
         self._priced = profile, cells.costs(profile)
         self.nbytes = self._probabilities.nbytes + self._evidence.nbytes + cells.weight.size
 
     def unpack(self) -> Cells:
         probabilities = self._probabilities.astype(np.float32)
         probabilities /= np.maximum(probabilities.sum(axis=2, keepdims=True), 1)
-        weight, steady = self._evidence.astype(np.float32)
-        return Cells(probabilities, weight, steady, np.full(weight.shape, np.inf))
+        return Cells(probabilities, *self._evidence.astype(np.float32), np.full(probabilities.shape[:2], np.inf))
 
     def costs(self, profile: Profile) -> Array:
         if self._priced[0] is not profile:

@@ -70,9 +70,29 @@ def rolling_grid(terrain: TerrainMap, frame: str, robot: Array, radius: float, s
     """Return a square around the robot, in the terrain map's own frame. Unseen ground has the neutral cost."""
     side, step = round(size / terrain.resolution), max(round(min(ORIGIN_STEP, size / 10) / terrain.resolution), 1)
     x, y = (np.round(robot / terrain.resolution / step) * step - side // 2) * terrain.resolution
-    grid = Grid(frame, (float(x), float(y)), terrain.resolution, np.full((side, side), terrain.profile.unseen_cost, np.int8))
+    grid = Grid(
+        frame, (float(x), float(y)), terrain.resolution, np.full((side, side), terrain.profile.unseen_cost, np.int8)
+    )
     _paint(grid, terrain, np.eye(4))
     _free_robot(grid, robot, radius)
+    return grid
+
+
+def whole_grid(terrain: TerrainMap, frame: str, most: int = 1000) -> Grid | None:
+    """Return all the ground that is remembered, at most `most` cells across, with `UNSEEN` kept. None if there is none."""
+    corners = []
+    for first, costs in terrain.cost_blocks(np.full(2, -np.inf), np.full(2, np.inf)):
+        left, bottom, width, height = cv2.boundingRect((costs != UNSEEN).view(np.uint8))
+        corners += [first + (left, bottom), first + (left + width, bottom + height)]
+    if not corners:
+        return None
+    low, high = np.min(corners, axis=0) - 5, np.max(corners, axis=0) + 5
+    thinning = math.ceil((high - low).max() / most)
+    x, y = low * terrain.resolution
+    grid = Grid(
+        frame, (x, y), thinning * terrain.resolution, np.full((high - low)[::-1] // thinning + 1, UNSEEN, np.int8)
+    )
+    _paint(grid, terrain, np.eye(4))
     return grid
 
 
@@ -84,7 +104,9 @@ class MapMask:
         self._unknown = -(map_grid.values < 0).view(np.int8)  # all bits set where unknown
 
     def render(self, terrain: TerrainMap, map_from_odom: Array, robot: Array, radius: float) -> Grid:
-        grid = Grid(self.frame, self._origin, self._resolution, np.full_like(self._unknown, terrain.profile.unseen_cost))
+        grid = Grid(
+            self.frame, self._origin, self._resolution, np.full_like(self._unknown, terrain.profile.unseen_cost)
+        )
         _paint(grid, terrain, map_from_odom)
         _free_robot(grid, map_from_odom[:2, :2] @ robot + map_from_odom[:2, 3], radius)
         np.bitwise_or(grid.values, self._unknown, out=grid.values)

@@ -125,7 +125,9 @@ class Mapper:
         try:
             view = self.rig.viewpoint(frame.frame, None, with_odometry=False)
         except GeometryError as error:
-            self._problems.report(Problem.NO_TRANSFORM if isinstance(error, NotYetError) else Problem.BAD_TRANSFORM, error)
+            self._problems.report(
+                Problem.NO_TRANSFORM if isinstance(error, NotYetError) else Problem.BAD_TRANSFORM, error
+            )
             return
         if camera:
             seen = project(self._kinds[frame.labels], camera, view, settings.resolution, settings.max_range)

@@ -34,7 +34,9 @@ def read_profile(name: str, classes: Sequence[TerrainClass]) -> ProfileFile:
         raise SettingsError(f"{path} does not fit the model's classes ({', '.join(names)}): it {' and '.join(faults)}")
     for owner, handling in profile.classes.items():
         if handling.gait not in (None, *profile.gaits):
-            raise SettingsError(f"{path}: the gait '{handling.gait}' of {owner} is not one of {', '.join(profile.gaits)}")
+            raise SettingsError(
+                f"{path}: the gait '{handling.gait}' of {owner} is not one of {', '.join(profile.gaits)}"
+            )
     return profile
 
 
@@ -48,7 +50,9 @@ class Profile:
         self.described = np.array([entry.described for entry in classes])
         self.on_ground = [entry.name for entry in classes if entry.role != "sky"]
         if strangers := {*settings.costs.keys() - {UNKNOWN_NAME}, *settings.speeds} - {*self.on_ground}:
-            raise SettingsError(f"no cost or speed can be set for {', '.join(sorted(strangers))}: the classes are {', '.join(self.on_ground)}")
+            raise SettingsError(
+                f"no cost or speed can be set for {', '.join(sorted(strangers))}: the classes are {', '.join(self.on_ground)}"
+            )
 
         unseen = Handling(cost=file.unseen_cost, speed=100)
         entries = {c.name: file.classes.get(c.name) or c.handling or unseen for c in classes} | {UNKNOWN_NAME: unseen}

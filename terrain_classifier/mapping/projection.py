@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from terrain_classifier.arrays import Array
@@ -16,13 +17,14 @@ SIDE_PROBE = 3  # patches
 
 @dataclass(frozen=True)
 class Sightings:
-    """The cells that one frame saw. Cell (x, y) spans x to x + 1 resolutions in the world frame."""
+    """The cells that one frame looks at. Cell (x, y) spans x to x + 1 resolutions in the world frame."""
 
     x: Array
     y: Array
     patch: Array  # flat index into the patch grid
     distance: Array  # m from the camera, on the ground
-    is_foot: Array
+    is_covered: Array  # by an upright thing
+    is_hidden: Array  # covered, but behind the thing's foot
 
 
 class _Eye:
@@ -72,7 +74,10 @@ def _feet(eye: _Eye, x: Array, y: Array, distance: Array, depth: float) -> Array
 
 
 def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, max_range: float) -> Sightings:
-    """Return the cells within `max_range` that show ground, or the foot of an upright thing."""
+    """Return the cells within `max_range` that show ground or an upright thing."""
+    # A ground patch beside an upright one often holds part of the thing, and would paint ground behind it.
+    beside = cv2.dilate((kinds == UPRIGHT).view(np.uint8), np.ones((3, 3), np.uint8))
+    kinds = np.where(beside & (kinds == GROUND), NOTHING, kinds)
     eye = _Eye(camera, view, kinds)
     reach = math.ceil(max_range / resolution)
     steps = np.arange(-reach, reach + 1)
@@ -84,9 +89,11 @@ def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, ma
     patch, kind = eye.look(*eye.place(x, y))
     distance = np.sqrt(x * x + y * y)
 
-    seen, covered = kind == GROUND, np.flatnonzero(kind == UPRIGHT)
+    shown = np.flatnonzero(kind)
+    is_covered = kind[shown] == UPRIGHT
+    is_hidden, covered = is_covered.copy(), shown[is_covered]
     if len(covered):
-        seen[covered] = _feet(eye, x[covered], y[covered], distance[covered], max(FOOT_DEPTH, 1.5 * resolution))
-    seen = np.flatnonzero(seen)
-    first_x, first_y = cell.astype(int) - reach
-    return Sightings(columns[seen] + first_x, rows[seen] + first_y, patch[seen], distance[seen], kind[seen] == UPRIGHT)
+        depth = max(FOOT_DEPTH, 1.5 * resolution)
+        is_hidden[is_covered] = ~_feet(eye, x[covered], y[covered], distance[covered], depth)
+    left, bottom = cell.astype(int) - reach
+    return Sightings(columns[shown] + left, rows[shown] + bottom, patch[shown], distance[shown], is_covered, is_hidden)

@@ -71,7 +71,10 @@ class TerrainMap:
     def fuse(self, seen: Sightings, probabilities: Array, seconds: float) -> None:
         """Add a frame that stands for `seconds` of looking. `probabilities` is rows × columns × classes."""
         index, inside = self.locate(seen.x, seen.y)
-        index, patch, distance, is_foot = (part[inside] for part in (index, seen.patch, seen.distance, seen.is_foot))
+        covered = self.window.covered.take(index[inside]) + np.where(seen.is_covered[inside], seconds, -seconds)
+        self.window.covered.put(index[inside], covered.clip(0, 2 * LASTING))
+        used = np.flatnonzero(inside & ~seen.is_hidden)
+        index, patch, distance, is_foot = (part[used] for part in (index, seen.patch, seen.distance, seen.is_covered))
         if not len(index):
             return
         observed = probabilities.reshape(-1, len(self._upright)) * self._not_sky
@@ -90,7 +93,9 @@ class TerrainMap:
         stored[index] = belief
         cells.weight.put(index, weight)
         steady = cells.steady.take(index)
-        cells.steady.put(index, np.where(agrees, np.minimum(steady + seconds, 2 * LASTING), np.maximum(steady - 4 * seconds, 0)))
+        cells.steady.put(
+            index, np.where(agrees, np.minimum(steady + seconds, 2 * LASTING), np.maximum(steady - 4 * seconds, 0))
+        )
 
         self.revisits += int(np.count_nonzero(before))
         self.changes += int(np.count_nonzero(before * ~agrees))
@@ -126,14 +131,16 @@ class TerrainMap:
         """Yield the key of each tile in the window, and its place there."""
         left, bottom = self._corner.tolist()
         for row, column in product(range(2 * self._margin + 1), repeat=2):
-            yield (left + column, bottom + row), np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
+            yield (
+                (left + column, bottom + row),
+                np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE],
+            )
 
     def _drop_passers(self, cells: Cells, before: float) -> None:
         """Take the upright classes out of cells that were marked before a time, unless the thing stayed there."""
-        old = np.nonzero(cells.marked < before)
+        old = cells.marked < before
         cells.marked[old] = np.inf
-        stayed = self._upright[cells.probabilities[old].argmax(axis=1)] & (cells.steady[old] >= LASTING)
-        passed = old[0][~stayed], old[1][~stayed]
+        passed = np.nonzero(old & (cells.covered < LASTING))
         ground = cells.probabilities[passed] * ~self._upright
         share = ground.sum(axis=1)
         share[share < 0.25] = 0  # what little is left was the classifier's doubt, not a view of the ground

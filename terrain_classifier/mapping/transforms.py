@@ -46,7 +46,12 @@ def pose_matrix(translation: Vector, rotation: Vector) -> Array:
 def quaternion(roll: float = 0, pitch: float = 0, yaw: float = 0) -> Vector:
     """Return the rotation about the fixed x, y and z axes in that order (REP 103), in radians."""
     (cr, sr), (cp, sp), (cy, sy) = ((math.cos(angle / 2), math.sin(angle / 2)) for angle in (roll, pitch, yaw))
-    return sr * cp * cy - cr * sp * sy, cr * sp * cy + sr * cp * sy, cr * cp * sy - sr * sp * cy, cr * cp * cy + sr * sp * sy
+    return (
+        sr * cp * cy - cr * sp * sy,
+        cr * sp * cy + sr * cp * sy,
+        cr * cp * sy - sr * sp * cy,
+        cr * cp * cy + sr * sp * sy,
+    )
 
 
 def inverse(pose: Array) -> Array:
@@ -175,4 +180,6 @@ class TransformBuffer:
             known = sorted({*self._links, *(link.parent for link in self._links.values())})
             raise NotYetError(f"nothing joins '{target}' to '{source}'; the frames are {', '.join(known[:12])}")
         shared = set(targets) & set(sources)
-        return [self._links[f] for f in targets if f not in shared], [self._links[f] for f in sources if f not in shared]
+        return [self._links[f] for f in targets if f not in shared], [
+            self._links[f] for f in sources if f not in shared
+        ]

@@ -18,7 +18,9 @@ def _along_motion(motion: Motion, distances: Array) -> Array:
     course, bend = motion.yaw, np.zeros_like(distances)
     if speed > STILL:
         course += np.arctan2(motion.velocity[1], motion.velocity[0])
-        bend = motion.turn_rate * np.minimum(distances / speed, HORIZON).clip(0, np.pi / 2 / max(abs(motion.turn_rate), 1e-9))
+        bend = motion.turn_rate * np.minimum(distances / speed, HORIZON).clip(
+            0, np.pi / 2 / max(abs(motion.turn_rate), 1e-9)
+        )
     return motion.position + STEP * np.column_stack([np.cos(course + bend), np.sin(course + bend)]).cumsum(axis=0)
 
 

@@ -46,12 +46,21 @@ class Words(Document):
         size = self.words * terms * len(pyramid_regions(self.pyramid))
         for wrong, reason in (
             (self.encoding == "fv" and self.codebook != "gmm", "fv needs the variances of a gmm codebook"),
-            (self.encoding != "fv" and self.codebook == "gmm", f"{self.encoding} uses only centres, so it needs kmeans"),
-            (differences and (self.pooling != "avg" or self.top), f"{self.encoding} has signed terms, so it pools by avg, without top"),
+            (
+                self.encoding != "fv" and self.codebook == "gmm",
+                f"{self.encoding} uses only centres, so it needs kmeans",
+            ),
+            (
+                differences and (self.pooling != "avg" or self.top),
+                f"{self.encoding} has signed terms, so it pools by avg, without top",
+            ),
             (self.intra and not differences, f"intra needs several terms a word, and {self.encoding} has one"),
             (self.top and self.pooling == "max", "top changes nothing for max, which takes only the strongest"),
             (self.descriptor == "surf" and self.dimensions > 64, "surf has 64 values, so dimensions cannot be more"),
-            (size > MOST_FEATURES, f"a patch would have {size} features, and the limit is {MOST_FEATURES}; use fewer words"),
+            (
+                size > MOST_FEATURES,
+                f"a patch would have {size} features, and the limit is {MOST_FEATURES}; use fewer words",
+            ),
         ):
             if wrong:
                 raise ValueError(reason)
@@ -76,9 +85,13 @@ class WordFeatures:
 
         if options.encoding in BY_DIFFERENCE:
             terms = BY_DIFFERENCE[options.encoding](whitened.reshape(rows * columns, side**2, -1), self._book)
-            pooled = region_means(cv2.transpose(terms.reshape(rows * columns, -1)).reshape(-1, rows, columns), self._regions)
+            pooled = region_means(
+                cv2.transpose(terms.reshape(rows * columns, -1)).reshape(-1, rows, columns), self._regions
+            )
         else:
-            codes = cv2.transpose(BY_ACTIVATION[options.encoding](whitened, self._book)).reshape(-1, rows, columns, side**2)
+            codes = cv2.transpose(BY_ACTIVATION[options.encoding](whitened, self._book)).reshape(
+                -1, rows, columns, side**2
+            )
             pool = POOLINGS[options.pooling]
             pooled = np.concatenate([r.weight * pool(Window(codes, r, options.top)) for r in self._regions])
         pooled = pooled.reshape(len(self._regions) * options.words, -1, rows * columns)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,7 +23,11 @@ from terrain_classifier.settings import Settings
 Stage = Callable[[Array], Array]
 
 # Feature extractors by method, and heads by kind. They are named, so that only the libraries in use are imported.
-EXTRACTORS = {"cnn_forest": "cnn_forest.NetworkFeatures", "dca_svm": "dca_svm.FusedFeatures", "bovw": "bovw.WordFeatures"}
+EXTRACTORS = {
+    "cnn_forest": "cnn_forest.NetworkFeatures",
+    "dca_svm": "dca_svm.FusedFeatures",
+    "bovw": "bovw.WordFeatures",
+}
 HEADS = {"forest": "cnn_forest.Forest", "softmax": "cnn_forest.Forest", "svm": "svm.Svm"}
 DEFAULTS = Settings()
 
@@ -97,16 +102,22 @@ class Classifier:
             raise InputError(f"a frame must be uint8, height x width x 3 (RGB); this is {rgb.dtype}, {rgb.shape}")
         check_image_size(rgb.shape[1], rgb.shape[0])
         frame = working_frame(rgb, self.manifest.columns)
-        with self._blas.limit(limits=self.threads):
+        with self.thread_limit():
             features = self.extract(frame)
-            probabilities = self._described(features, tempered(self.head(features), self.manifest.temperature))
-        return self.decide(frame, probabilities)
+            return self.decide(frame, features, self.head(features))
 
-    def decide(self, frame: Array, probabilities: Array) -> Result:
-        """Pick each patch's class, unless the working frame shows too little there."""
+    def thread_limit(self) -> Any:
+        """Return a context in which NumPy's matrix products keep to `threads`."""
+        return self._blas.limit(limits=self.threads)
+
+    def decide(self, frame: Array, features: Array, raw: Array) -> Result:
+        """Calibrate the head's probabilities and pick each patch's class, unless the frame shows too little there."""
+        probabilities = self._described(features, tempered(raw, self.manifest.temperature))
         best = probabilities.argmax(axis=2)
         blind, blown_out = visibility(frame)
         confidence = np.take_along_axis(probabilities, best[..., None], axis=2)[..., 0]
-        confidence[blind | (blown_out & ~self._is_sky[best])] = 0  # cameras expose for the ground, so white sky is normal
+        confidence[blind | (blown_out & ~self._is_sky[best])] = (
+            0  # cameras expose for the ground, so white sky is normal
+        )
         labels = np.where(confidence >= self.min_confidence, best, UNKNOWN).astype(np.uint8)
         return Result(labels, confidence, probabilities, self.classes)

@@ -35,7 +35,7 @@ class Fusion(Document):
     windows: tuple[Annotated[int, Field(ge=1, le=32)], ...] = Field((), max_length=4)
     scales: int = Field(1, ge=1, le=3)
     contrast: bool = False
-    axes: int | None = Field(None, ge=1, le=256)
+    axes: dict[Kind, Annotated[int, Field(ge=1, le=256)]] = Field(default_factory=dict)
     whiten: bool = False
     cues: bool = False
 
@@ -54,9 +54,10 @@ def code_maps(frame: Array, kind: Kind, options: Fusion, words: Array) -> list[t
     maps = []
     for scale in range(options.scales):
         grey = shrink(grey, width >> scale, height >> scale)
-        maps.append((rotation_invariant_lbp(grey), len(ROTATION_CODES)))
+        every = 4 >> scale  # two rows of each patch are sample enough, since windows span several patches
+        maps.append((rotation_invariant_lbp(grey, every), len(ROTATION_CODES)))
         if options.contrast:
-            maps.append((contrast_codes(grey), CONTRAST_BINS))
+            maps.append((contrast_codes(grey)[every // 2 :: every], CONTRAST_BINS))
     return maps
 
 
@@ -65,9 +66,9 @@ def pooled_histograms(frame: Array, maps: list[tuple[Array, int]], axes: Array, 
 
     Pooling is linear, so the projection comes first, and only a few values a patch are pooled.
     """
-    rows = len(frame) // PATCH
+    grid = frame.shape[0] // PATCH, frame.shape[1] // PATCH
     tables = np.split(axes, np.cumsum([bins for _, bins in maps])[:-1])
-    planes = [projected_histograms(codes, t, len(codes) // rows) for (codes, _), t in zip(maps, tables, strict=True)]
+    planes = [projected_histograms(codes, t, *grid) for (codes, _), t in zip(maps, tables, strict=True)]
     return region_means(reduce(np.add, planes), regions).transpose(1, 2, 0)
 
 
@@ -85,4 +86,6 @@ class FusedFeatures:
             means = pooled_histograms(frame, maps, arrays[f"{kind}_axes"], regions)
             fused = fused + means.reshape(-1, means.shape[2]) @ arrays[f"{kind}_projection"]
         fused = fused.reshape(*means.shape[:2], -1)
-        return np.concatenate([fused, colour_cues(frame) * arrays["cue_scale"]], axis=2) if self._options.cues else fused
+        return (
+            np.concatenate([fused, colour_cues(frame) * arrays["cue_scale"]], axis=2) if self._options.cues else fused
+        )

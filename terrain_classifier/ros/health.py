@@ -13,7 +13,13 @@ PERIOD = 1.0  # s between diagnostics while nothing changes
 LOG_PERIOD = 30.0  # s between log lines about one problem
 SETTLING = 2.0  # s after activation in which missing inputs are normal, and not logged
 WINDOW = 2.0  # s over which rate and latency are averaged
-GRAVE = {Problem.BAD_IMAGE, Problem.INFERENCE_STOPPED, Problem.NO_CAMERA, Problem.BAD_CALIBRATION, Problem.BAD_TRANSFORM}
+GRAVE = {
+    Problem.BAD_IMAGE,
+    Problem.INFERENCE_STOPPED,
+    Problem.NO_CAMERA,
+    Problem.BAD_CALIBRATION,
+    Problem.BAD_TRANSFORM,
+}
 
 
 class Health:

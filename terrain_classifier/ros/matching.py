@@ -17,7 +17,12 @@ class MatchedSubscription:
     """
 
     def __init__(
-        self, node: Node, topics: dict[str, type], callback: Callable[[Any], None], depth: int = 1, latched: bool = False
+        self,
+        node: Node,
+        topics: dict[str, type],
+        callback: Callable[[Any], None],
+        depth: int = 1,
+        latched: bool = False,
     ) -> None:
         self._node, self._topics, self._callback, self._depth, self._latched = node, topics, callback, depth, latched
         self._choice: tuple[str, bool, bool] | None = None

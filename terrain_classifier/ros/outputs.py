@@ -51,13 +51,17 @@ class Publishers:
             try:
                 from nav2_msgs.msg import CostmapFilterInfo, SpeedLimit
             except ImportError:
-                raise SettingsError("global_mask and speed_limit need nav2_msgs; install it, or turn them off") from None
+                raise SettingsError(
+                    "global_mask and speed_limit need nav2_msgs; install it, or turn them off"
+                ) from None
             if settings.global_mask:
                 topics["terrain/global_mask"] = OccupancyGrid, LATCHED
                 topics["terrain/filter_info"] = CostmapFilterInfo, LATCHED
             if settings.speed_limit:
                 topics["speed_limit"] = SpeedLimit, 1
-        self._all: dict[str, Publisher] = {topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()}
+        self._all: dict[str, Publisher] = {
+            topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()
+        }
         self._paint = Painter(pipeline.classifier.manifest.classes)
 
     def label_info(self) -> None:

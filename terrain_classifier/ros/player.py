@@ -29,7 +29,9 @@ def _publisher(node: Node, role: str, kind: str) -> Any:
     if role == "image":
         topic = topic.removesuffix("/compressed") + ("/compressed" if kind == COMPRESSED else "")
     module, _, name = kind.replace("/", ".").rpartition(".")
-    return node.create_publisher(getattr(import_module(module), name), topic, QOS.get(role, 100 if role == "tf" else 10))
+    return node.create_publisher(
+        getattr(import_module(module), name), topic, QOS.get(role, 100 if role == "tf" else 10)
+    )
 
 
 def play(node: Node, bag: Bag, rate: float) -> None:

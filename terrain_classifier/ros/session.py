@@ -83,7 +83,9 @@ class Session:
     def _subscribe(self, topic: str, kind: type, call: Callable[[Any], None], **options: Any) -> MatchedSubscription:
         locked = self._locked(call)
         # rclpy reads a callback's signature, and this gives it the plain one.
-        return MatchedSubscription(self._node, {self._node.resolve_topic_name(topic): kind}, lambda m: locked(m), **options)
+        return MatchedSubscription(
+            self._node, {self._node.resolve_topic_name(topic): kind}, lambda m: locked(m), **options
+        )
 
     def _receive(self, message: Any) -> None:
         with self._lock:
@@ -123,7 +125,10 @@ class Session:
         others = [
             topic
             for topic, kinds in self._node.get_topic_names_and_types()
-            if {IMAGE, COMPRESSED} & {*kinds} and "terrain/" not in topic and not topic.startswith(self._image_topic + "/") and topic != self._image_topic
+            if {IMAGE, COMPRESSED} & {*kinds}
+            and "terrain/" not in topic
+            and not topic.startswith(self._image_topic + "/")
+            and topic != self._image_topic
         ]
         return f" on {self._image_topic}" + (f"; other image topics are {', '.join(others[:8])}" if others else "")
 

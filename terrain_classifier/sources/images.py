@@ -48,7 +48,9 @@ def _rows(message: Any, count: int, row_bytes: int) -> Array:
     data = np.frombuffer(message.data, np.uint8)
     step = message.step or row_bytes
     if step < row_bytes:
-        raise InputError(f"step is {message.step}, but a row of {message.width} '{message.encoding}' pixels takes {row_bytes} bytes")
+        raise InputError(
+            f"step is {message.step}, but a row of {message.width} '{message.encoding}' pixels takes {row_bytes} bytes"
+        )
     if len(data) < count * step:
         raise InputError(f"the image is cut short: it has {len(data)} of {count * step} bytes")
     return data[: count * step].reshape(count, step)[:, :row_bytes]

@@ -24,7 +24,9 @@ def _value(description: Any, given: Any, ros1: bool) -> Any:
 def build(kind: str, fields: dict[str, Any], ros1: bool = False) -> Any:
     """Return a message of a type, from nested dictionaries with ROS 2's field names."""
     store = typestore(ros1)
-    return store.types[kind](*(_value(field, fields.get(name.lower()), ros1) for name, field in store.fielddefs[kind][1]))
+    return store.types[kind](
+        *(_value(field, fields.get(name.lower()), ros1) for name, field in store.fielddefs[kind][1])
+    )
 
 
 def header(frame: str, stamp: float) -> dict[str, Any]:

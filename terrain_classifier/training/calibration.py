@@ -18,9 +18,10 @@ HEADLINE = ("accuracy", "miou", "iou", "calibration_error")
 class Trial:
     """A model's raw probabilities on some labelled frames."""
 
-    def __init__(self, model: Model, frames: Sequence[Frame]) -> None:
+    def __init__(self, model: Model, frames: Sequence[Frame], classes: Sequence[str] = ()) -> None:
+        """`classes` are those of the frames' labels, if they go beyond the model's."""
         extract, head = open_extractor(model), open_head(model)
-        self._classes = [entry.name for entry in model.manifest.classes if not entry.described]
+        self._classes = classes or [entry.name for entry in model.manifest.classes if not entry.described]
         self._outcomes = [(frame, head(extract(frame.working(model.manifest.columns)))) for frame in frames]
 
     def temperature(self) -> float:
@@ -28,7 +29,9 @@ class Trial:
         losses = np.zeros(len(TEMPERATURES))
         for source in {frame.source for frame, _ in self._outcomes}:
             own = [(p, frame.truth.allowed(*p.shape[:2])) for frame, p in self._outcomes if frame.source == source]
-            probabilities, allowed = (np.concatenate([pair[n][pair[1].any(axis=2)][::3] for pair in own]) for n in (0, 1))
+            probabilities, allowed = (
+                np.concatenate([pair[n][pair[1].any(axis=2)][::3] for pair in own]) for n in (0, 1)
+            )
             if len(allowed):
                 right = allowed[np.arange(len(allowed)), probabilities.argmax(axis=1)]
                 losses += [np.mean((tempered(probabilities, t).max(axis=1) - right) ** 2) for t in TEMPERATURES]
@@ -40,7 +43,7 @@ class Trial:
         for frame, raw in self._outcomes:
             if source in (None, frame.source):
                 probabilities: Array = tempered(raw, temperature)
-                truth = frame.truth.sets[:, : len(self._classes)], frame.truth.patch_counts(*raw.shape[:2])
+                truth = frame.truth.sets, frame.truth.patch_counts(*raw.shape[:2])
                 scores.add(probabilities.argmax(axis=2), probabilities.max(axis=2), *truth)
         summary = scores.summary()
         return {key: summary[key] for key in HEADLINE} if summary else {}

@@ -5,7 +5,9 @@ from terrain_classifier.methods.model import Manifest
 
 def _cell(text: object) -> str:
     """Keep a user's text from being read as Markdown or HTML."""
-    return "".join(f"\\{character}" if character in "\\`*<>[]|" else character for character in " ".join(str(text).split()))
+    return "".join(
+        f"\\{character}" if character in "\\`*<>[]|" else character for character in " ".join(str(text).split())
+    )
 
 
 def model_card(name: str, manifest: Manifest) -> str:
@@ -24,7 +26,16 @@ def model_card(name: str, manifest: Manifest) -> str:
     for source, entry in manifest.training.get("sources", {}).items():
         scores = manifest.scores.get(source, {})
         figures = [f"{scores[key]:.1f}" if key in scores else "" for key in ("accuracy", "miou")]
-        lines.append(f"| {' | '.join(map(_cell, [source, entry['frames'], entry['held_out'], *figures, entry['credit']]))} |")
+        lines.append(
+            f"| {' | '.join(map(_cell, [source, entry['frames'], entry['held_out'], *figures, entry['credit']]))} |"
+        )
     if changes := manifest.training.get("adaptations"):
-        lines += ["", "## Adaptations", "", "The scores above are from before these.", "", *(f"- {_cell(c)}" for c in changes)]
+        lines += [
+            "",
+            "## Adaptations",
+            "",
+            "The scores above are from before these.",
+            "",
+            *(f"- {_cell(c)}" for c in changes),
+        ]
     return "\n".join([*lines, ""])

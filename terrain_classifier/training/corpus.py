@@ -13,7 +13,6 @@ from terrain_classifier.progress import progress
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
-from terrain_classifier.sources.photos import read_photo
 from terrain_classifier.training.recipe import Source
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
@@ -55,10 +54,8 @@ def make_frame(rgb: Array, truth: Truth, source: str) -> Frame:
 def read_frames(location: Path, labels: LabelMap, source: str) -> tuple[list[Frame], list[str]]:
     """Read a data set's frames and their groups. An unmapped label is an error, since it would go unlearned."""
     samples = open_dataset(location)
-    frames = [
-        make_frame(read_photo(sample.image), labels.apply(sample.annotate()), source)
-        for sample in progress(samples, f"reading {source}", "image")
-    ]
+    pairs = (sample.read() for sample in progress(samples, f"reading {source}", "image"))
+    frames = [make_frame(rgb, labels.apply(annotation), source) for rgb, annotation in pairs]
     if labels.unmapped:
         raise InputError(f"{location}: {labels.complaint()}")
     return frames, group_frames([sample.image for sample in samples])

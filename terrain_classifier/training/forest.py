@@ -40,14 +40,23 @@ def _ensemble(forest: RandomForestRegressor) -> dict[str, Any]:
         # scikit-learn compares float32 features with float64 thresholds; round down to decide alike.
         thresholds = tree.threshold.astype(np.float32)
         thresholds = np.where(thresholds > tree.threshold, np.nextafter(thresholds, np.float32(-np.inf)), thresholds)
-        for node, (left, right) in enumerate(zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)):
+        for node, (left, right) in enumerate(
+            zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)
+        ):
             if left < 0:
                 nodes.append((number, node, "LEAF", 0, 0.0, 0, 0))
-                targets += [(number, node, c, value) for c, value in enumerate(tree.value[node, :, 0].tolist()) if value]
+                targets += [
+                    (number, node, c, value) for c, value in enumerate(tree.value[node, :, 0].tolist()) if value
+                ]
             else:
-                nodes.append((number, node, "BRANCH_LEQ", int(tree.feature[node]), float(thresholds[node]), left, right))
+                nodes.append(
+                    (number, node, "BRANCH_LEQ", int(tree.feature[node]), float(thresholds[node]), left, right)
+                )
     node_names = "treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids"
-    names = [*(f"nodes_{name}" for name in node_names), *(f"target_{name}" for name in ("treeids", "nodeids", "ids", "weights"))]
+    names = [
+        *(f"nodes_{name}" for name in node_names),
+        *(f"target_{name}" for name in ("treeids", "nodeids", "ids", "weights")),
+    ]
     columns = dict(zip(names, [*zip(*nodes, strict=True), *zip(*targets, strict=True)], strict=True))
     return columns | {"n_targets": forest.n_outputs_, "aggregate_function": "AVERAGE"}
 
@@ -84,4 +93,8 @@ def fit_forest(patches: Patches, weights: Array, options: Head, seed: int) -> di
         return {FOREST: export_head(matrix, bias, None)}
     probabilities = softmax(features @ matrix + bias)
     targets = within(probabilities, patches.allowed)
-    return {FOREST: export_head(matrix, bias, fit_trees(np.hstack([probabilities, features]), targets, weights, options, seed))}
+    return {
+        FOREST: export_head(
+            matrix, bias, fit_trees(np.hstack([probabilities, features]), targets, weights, options, seed)
+        )
+    }

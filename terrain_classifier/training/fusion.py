@@ -20,7 +20,7 @@ def _leading_axes(views: list[LabelledView], kind: Kind, words: Array, recipe: R
     """Return bins × axes: the directions in which histograms differ most between subclasses."""
     options = recipe.fusion
     every_bin = np.eye(sum(bins for _, bins in code_maps(views[0][0], kind, options, words)), dtype=np.float32)
-    if options.axes is None:
+    if kind not in options.axes:
         return every_bin
 
     def extract(rgb: Array) -> Array:
@@ -30,14 +30,16 @@ def _leading_axes(views: list[LabelledView], kind: Kind, words: Array, recipe: R
     labels = patches.subclasses(recipe.subclasses, recipe.seed)
     whitening = within_class_whitening(patches.features, labels, shrinkage=0.1)
     means = class_means(patches.features @ whitening, labels)[0]
-    return (whitening @ PCA(min(options.axes, *means.shape)).fit(means).components_.T).astype(np.float32)
+    return (whitening @ PCA(min(options.axes[kind], *means.shape)).fit(means).components_.T).astype(np.float32)
 
 
 def _projections(sets: list[Array], labels: Array, options: Fusion) -> list[Array]:
     if options.whiten:
         whitenings = [within_class_whitening(samples, labels) for samples in sets]
     else:
-        whitenings = [np.eye(samples.shape[1], dtype=np.float32) / np.sqrt(samples.var(axis=0).sum()) for samples in sets]
+        whitenings = [
+            np.eye(samples.shape[1], dtype=np.float32) / np.sqrt(samples.var(axis=0).sum()) for samples in sets
+        ]
     if options.fusion == "dca" and len(sets) > 1:
         fused = fuse([samples @ whitening for samples, whitening in zip(sets, whitenings, strict=True)], labels)
         return [whitening @ projection for whitening, projection in zip(whitenings, fused, strict=True)]
@@ -51,7 +53,10 @@ def fit_fusion(views: list[LabelledView], recipe: Recipe) -> dict[str, bytes]:
     axes = {kind: _leading_axes(views[:1000], kind, words, recipe) for kind in options.kinds}
 
     def describe(rgb: Array) -> list[Array]:
-        parts = [pooled_histograms(rgb, code_maps(rgb, kind, options, words), axes[kind], options.regions(kind)) for kind in axes]
+        parts = [
+            pooled_histograms(rgb, code_maps(rgb, kind, options, words), axes[kind], options.regions(kind))
+            for kind in axes
+        ]
         return [*parts, colour_cues(rgb)]
 
     patches = sample_patches(views, lambda rgb: np.concatenate(describe(rgb), axis=2), 20, rng)

@@ -43,7 +43,9 @@ def read_bank(model: Model) -> tuple[Patches, Array]:
     """Return the patches, and their weights with a mean of 1."""
     try:
         bank = model.arrays(BANK)
-        patches = Patches(bank["levels"] * bank["step"] + bank["low"], bank["allowed"], bank["colours"] / np.float32(16))
+        patches = Patches(
+            bank["levels"] * bank["step"] + bank["low"], bank["allowed"], bank["colours"] / np.float32(16)
+        )
         return patches, bank["weights"] / bank["weights"].mean()
     except (KeyError, ValueError) as error:
         raise ModelError(f"{BANK} is not a bank of patches: {error!r}") from error

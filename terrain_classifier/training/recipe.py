@@ -1,9 +1,9 @@
 """What a training recipe may say. docs/training.md explains each key."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from terrain_classifier.classes import TerrainClass
 from terrain_classifier.errors import SettingsError
@@ -12,6 +12,11 @@ from terrain_classifier.methods.bovw import Words
 from terrain_classifier.methods.cnn_forest import NetworkInput
 from terrain_classifier.methods.dca_svm import Fusion
 from terrain_classifier.methods.model import Columns, Method
+
+# One value, or several for a grid search.
+Candidates = Annotated[
+    tuple[PositiveFloat, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]), Field(min_length=1)
+]
 
 
 class Source(Document):
@@ -43,12 +48,12 @@ class Network(NetworkInput):
 class Head(Document):
     kind: Literal["forest", "svm", "softmax"]
     balance: float = Field(0.3, ge=0, le=1)
-    trees: int = Field(12, ge=1, le=256)
+    trees: int = Field(8, ge=1, le=256)
     leaves: int = Field(256, ge=2, le=4096)
     subclasses: int = Field(1, ge=1, le=8)
     landmarks: int = Field(0, ge=0, le=4096)
-    gamma: tuple[PositiveFloat, ...] = Field((1,), min_length=1)
-    c: tuple[PositiveFloat, ...] = Field((1,), min_length=1)
+    gamma: Candidates = (1,)
+    c: Candidates = (1,)
     smoothing: float = Field(0, ge=0, le=8)
 
 
@@ -102,7 +107,13 @@ def resolved(content: Mapping[str, Any], seen: tuple[str, ...] = ()) -> dict[str
     parent = str(own.pop("extends", ""))
     if parent in seen:
         raise SettingsError(f"the recipe '{parent}' extends itself")
-    return merged(resolved(read_yaml(locate(parent, "config/recipes", ".yaml")), (*seen, parent)) if parent else {}, own)
+    return merged(
+        resolved(read_yaml(locate(parent, "config/recipes", ".yaml")), (*seen, parent)) if parent else {}, own
+    )
+
+
+def read_classes(name: str) -> tuple[TerrainClass, ...]:
+    return read_recipe(name, {"method": "bovw"}).classes
 
 
 def read_recipe(name: str, changes: Mapping[str, Any] | None = None) -> Recipe:

@@ -25,7 +25,9 @@ def fit_machine(features: Array, labels: Array, weights: Array, options: Head, s
     steps = []
     if count := min(options.landmarks, len(features)):
         centres = MiniBatchKMeans(count, n_init=1, max_iter=5, random_state=seed).fit(features, sample_weight=weights)
-        steps.append(Nystroem(gamma=options.gamma[0], n_components=count, random_state=seed).fit(centres.cluster_centers_))
+        steps.append(
+            Nystroem(gamma=options.gamma[0], n_components=count, random_state=seed).fit(centres.cluster_centers_)
+        )
         features = steps[0].transform(features)
     machine = LinearSVC(C=options.c[0], dual=True, tol=0.1, max_iter=30, random_state=seed)
     with warnings.catch_warnings():
@@ -38,7 +40,11 @@ def export_machine(machine: Pipeline) -> dict[str, Array]:
     arrays = {"landmarks": np.zeros((0, 0)), "gamma": 0, "weights": linear.coef_.T, "bias": linear.intercept_}
     if len(machine) > 1:
         kernel = machine[0]
-        arrays |= {"landmarks": kernel.components_, "gamma": kernel.gamma, "weights": kernel.normalization_.T @ linear.coef_.T}
+        arrays |= {
+            "landmarks": kernel.components_,
+            "gamma": kernel.gamma,
+            "weights": kernel.normalization_.T @ linear.coef_.T,
+        }
     return {name: np.asarray(value, np.float32) for name, value in arrays.items()}
 
 

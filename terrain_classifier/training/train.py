@@ -48,7 +48,9 @@ def _fit_network(frames: Sequence[Frame], recipe: Recipe, checkpoint: Path) -> b
         if recipe.network.teacher:
             frames = add_hints(frames, recipe.network.teacher, checkpoint.parent / "teacher", recipe.seed)
     except ImportError as error:
-        raise TerrainError(f"training a network needs {error.name}; install this package with its [train] extra") from error
+        raise TerrainError(
+            f"training a network needs {error.name}; install this package with its [train] extra"
+        ) from error
     return export_network(fit_network(frames, recipe, checkpoint))
 
 

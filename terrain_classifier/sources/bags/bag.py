@@ -36,7 +36,9 @@ def bag_files(path: Path) -> list[Path]:
     path = path.parent if path.name == METADATA else path
     found = [path] if path.is_file() else [f for f in find_files(path, {*SALVAGERS, ".zstd"}) if f.parent == path]
     # Beside a file that was being compressed when the power went, the original is the whole one.
-    return [f for f in found if Path(f.name.removesuffix(".zstd")).suffix in SALVAGERS and f.with_suffix("") not in found]
+    return [
+        f for f in found if Path(f.name.removesuffix(".zstd")).suffix in SALVAGERS and f.with_suffix("") not in found
+    ]
 
 
 class Bag(ExitStack):

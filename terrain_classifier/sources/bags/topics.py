@@ -1,9 +1,9 @@
 """Which of a bag's topics feed the pipeline."""
 
-import os
 import re
 from collections.abc import Collection
 from itertools import islice
+from pathlib import Path
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.settings import Settings
@@ -38,7 +38,9 @@ def camera_topic(bag: Bag, name: str | None, other_than: str | None = None) -> s
         return named_topic(bag, name, (IMAGE, COMPRESSED))
     images = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if topic != other_than]
     images = [topic for topic in images if topic.removesuffix("/compressed") not in set(images) - {topic}]
-    cameras = [t for t in images if not NOT_A_CAMERA.search(t) and (len(images) == 1 or not _is_depth(bag, t))] or images
+    cameras = [
+        t for t in images if not NOT_A_CAMERA.search(t) and (len(images) == 1 or not _is_depth(bag, t))
+    ] or images
     if not cameras:
         raise InputError(f"{bag.path} has no images; its topics are {', '.join(sorted(bag.topics))}")
     if len(cameras) > 1:
@@ -48,7 +50,7 @@ def camera_topic(bag: Bag, name: str | None, other_than: str | None = None) -> s
 
 def _nearest(topics: list[str], image: str) -> list[str]:
     """Return those of the topics that share the most of their namespace with the camera."""
-    shared = [len(os.path.commonprefix([topic.split("/"), image.split("/")])) for topic in topics]
+    shared = [len(set(Path(topic).parents) & set(Path(image).parents)) for topic in topics]
     return [topic for topic, length in zip(topics, shared, strict=True) if length == max(shared)]
 
 
@@ -60,7 +62,9 @@ def side_topics(
     def only(kind: str, name: str | None, option: str, topics: list[str]) -> list[str]:
         found = [named_topic(bag, name, [kind])] if name else _nearest(topics, image)
         if len(found) > 1:
-            raise InputError(f"{bag.path} has several topics that could go with {image}; name one with {option}: {', '.join(found)}")
+            raise InputError(
+                f"{bag.path} has several topics that could go with {image}; name one with {option}: {', '.join(found)}"
+            )
         return found
 
     # A calibration in the namespace of another camera is that camera's.

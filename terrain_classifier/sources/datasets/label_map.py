@@ -1,12 +1,14 @@
 """From a data set's own labels to a model's classes."""
 
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from terrain_classifier.arrays import Array
+from terrain_classifier.classes import UNKNOWN_NAME
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.files import locate, read_yaml
@@ -41,7 +43,7 @@ class Truth:
 
 def canonical(label: str) -> str:
     """Spell a name, index or colour in one way, whatever its case, padding or notation."""
-    label = label.strip()
+    label = unicodedata.normalize("NFKC", label).strip()
     if re.fullmatch(r"#[0-9a-fA-F]{6}", label):
         return ",".join(map(str, bytes.fromhex(label[1:])))
     if re.fullmatch(r"[(\[]?\s*[0-9]{1,9}([,;\s]+[0-9]{1,9})*\s*[)\]]?", label):
@@ -62,6 +64,13 @@ def _read_entries(name: str) -> dict[str, list[str]]:
     return entries
 
 
+def named_classes(labels: Collection[str], file: str | None) -> set[str]:
+    """Return the names of the classes that these labels could mean: the map's targets, and labels that are words."""
+    entries = _read_entries(file) if file else {}
+    words = {label for label in labels if canonical(label) not in entries and not re.fullmatch("[0-9=,]+", label)}
+    return {name for name in words.union(*entries.values()) if canonical(name) not in (IGNORE, UNKNOWN_NAME)}
+
+
 class LabelMap:
     """Maps labels to sets of classes, and remembers those that it could not map.
 
@@ -73,7 +82,8 @@ class LabelMap:
         self.unmapped: set[str] = set()
         one_hot = np.eye(len(classes), dtype=bool)
         self._nothing = np.zeros(len(classes), bool)
-        by_name = {IGNORE: self._nothing} | {canonical(name): row for name, row in zip(classes, one_hot, strict=True)}
+        by_name = dict.fromkeys((IGNORE, UNKNOWN_NAME), self._nothing)
+        by_name |= {canonical(name): row for name, row in zip(classes, one_hot, strict=True)}
         self._sets = by_name | {str(UNKNOWN): self._nothing}
         if file is None:
             self._sets |= {str(index): row for index, row in enumerate(one_hot)}
@@ -104,4 +114,4 @@ class LabelMap:
         if not self.unmapped:
             return ""
         labels = ", ".join(f"'{label}'" for label in sorted(self.unmapped))
-        return f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map"
+        return f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map (--labels); adapt takes new classes from --add"

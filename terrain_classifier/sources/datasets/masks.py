@@ -3,11 +3,13 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.sources.datasets.sample import Annotation, Sample
 from terrain_classifier.sources.photos import find_files, open_picture
@@ -18,31 +20,44 @@ MASK_ENDING = re.compile(r"(^|[-_.])(labels?|masks?|gt)$", re.IGNORECASE)
 MOST_COLOURS = 256
 
 
-def read_mask(path: Path) -> Annotation:
-    """Read a mask. Its names are indices ("3"), colours ("0,102,0") or, with a palette, both ("3=0,102,0")."""
-    try:
-        picture = open_picture(path.read_bytes())
-        indexed = picture.mode in ("P", "L", "1") or picture.mode.startswith("I")
-        pixels = np.asarray(picture if indexed else picture.convert("RGBA")).astype(np.int64)
-    except (InputError, OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from error
+def annotation_of(pixels: Array, palette: Sequence[int] | None = None) -> Annotation:
+    """Name the values of a mask: indices ("3"), colours ("0,102,0") or, where both apply, "3=0,102,0".
 
-    if not indexed:
-        pixels = np.where(pixels[..., 3] == 0, -1, pixels[..., :3] @ [65536, 256, 1])
-    codes = np.flatnonzero(np.bincount(np.maximum(pixels.ravel() + 1, 0))) - 1
+    With a `palette`, even an empty one, the pixels are indices. Otherwise they are 0xRRGGBB, or −1 if transparent.
+    """
+    starts = np.append(True, pixels.ravel()[1:] != pixels.ravel()[:-1])  # masks are long runs of one value
+    codes, runs = np.unique(pixels.ravel()[starts], return_inverse=True)
     if len(codes) > MOST_COLOURS:
-        raise InputError(f"{path} has {len(codes)} colours; save masks as PNG, without smoothing")
-    palette = (picture.getpalette() or []) if picture.mode == "P" else []
+        raise InputError(f"the mask has {len(codes)} colours; save masks as PNG, without smoothing")
 
     def name(code: int) -> str | None:
         if code < 0:
             return None
-        if indexed:
+        if palette is not None:
             return "=".join(filter(None, [str(code), ",".join(map(str, palette[3 * code : 3 * code + 3]))]))
         red, green, blue = code.to_bytes(3, "big")
         return f"{red}={red},{red},{red}" if red == green == blue else f"{red},{green},{blue}"
 
-    return Annotation(np.searchsorted(codes, pixels).astype(np.uint8), [name(code) for code in codes.tolist()])
+    values = runs.astype(np.uint8).repeat(np.diff(np.flatnonzero(starts), append=pixels.size))
+    return Annotation(values.reshape(pixels.shape), [name(code) for code in codes.tolist()])
+
+
+def decode_mask(data: bytes) -> Annotation:
+    picture = open_picture(data)
+    try:
+        if picture.mode in ("P", "L", "1") or picture.mode.startswith("I"):
+            return annotation_of(np.asarray(picture).astype(np.int32), picture.getpalette() or [])
+        red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA")).astype(np.int32), 2, 0)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"the mask is damaged: {error}") from error
+    return annotation_of(np.where(alpha == 0, -1, red << 16 | green << 8 | blue))
+
+
+def read_mask(path: Path) -> Annotation:
+    try:
+        return decode_mask(path.read_bytes())
+    except (InputError, OSError) as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def mask_stem(path: Path) -> str:

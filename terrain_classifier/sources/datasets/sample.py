@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from terrain_classifier.arrays import Array
+from terrain_classifier.errors import InputError
+from terrain_classifier.sources.photos import read_photo
 
 
 @dataclass(frozen=True)
@@ -24,3 +26,10 @@ class Sample:
 
     image: Path
     annotate: Callable[[], Annotation]
+
+    def read(self) -> tuple[Array, Annotation]:
+        rgb, annotation = read_photo(self.image), self.annotate()
+        (height, width), (rows, columns) = rgb.shape[:2], annotation.values.shape
+        if rows * columns > 1 and abs(columns * height / (rows * width) - 1) > 0.05:
+            raise InputError(f"{self.image} is {width}x{height}, but its labels are {columns}x{rows}")
+        return rgb, annotation

@@ -10,9 +10,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from terrain_classifier.limits import UNKNOWN
 from terrain_classifier.mapping.transforms import Transform, quaternion
 from terrain_classifier.sources.bags.bag import typestore
-from terrain_classifier.sources.messages import CAMERA_INFO, COMPRESSED, TF
-from terrain_classifier.sources.photos import encode_picture
+from terrain_classifier.sources.messages import CAMERA_INFO, TF
 from terrain_classifier.sources.plain import build, header, transform_fields
+from terrain_classifier.sources.simulation.encode import encode_image
 from terrain_classifier.sources.simulation.world import CALIBRATION, MOUNT, OPTICAL, World
 
 START = 1_700_000_000  # s
@@ -35,9 +35,8 @@ def drive(world: World, classes: Sequence[str], rate: float = 10, seconds: float
         stamped = header(OPTICAL.child, time)
         yield "/camera/camera_info", time + 0.001, build(CAMERA_INFO, stamped | lens)
         rgb, ids = world.render(x, y, yaw)
-        for topic, pixels, form in ((IMAGE_TOPIC, rgb, "jpeg"), (TRUTH_TOPIC, class_ids[ids], "png")):
-            data = np.frombuffer(encode_picture(pixels, f".{form}"), np.uint8)
-            yield topic, time + 0.002, build(COMPRESSED, stamped | {"format": form, "data": data})
+        yield IMAGE_TOPIC, time + 0.002, encode_image(rgb, "jpeg", stamped)
+        yield TRUTH_TOPIC, time + 0.002, encode_image(class_ids[ids], "png", stamped)
 
 
 def write_bag(path: Path, events: Iterable[Event], storage: StoragePlugin = StoragePlugin.MCAP) -> None:

@@ -73,7 +73,9 @@ class World:
 
         pixels = np.indices((CALIBRATION.width, CALIBRATION.height), np.float32).T.reshape(-1, 1, 2)
         plane = cv2.undistortPoints(pixels, np.reshape(CALIBRATION.k, (3, 3)).astype(float), np.array(CALIBRATION.d))
-        optical = np.dstack([plane.reshape(CALIBRATION.height, -1, 2), np.ones((CALIBRATION.height, CALIBRATION.width))])
+        optical = np.dstack(
+            [plane.reshape(CALIBRATION.height, -1, 2), np.ones((CALIBRATION.height, CALIBRATION.width))]
+        )
         self._rays = (optical @ (pose_matrix(*MOUNT[3:]) @ LINK_FROM_OPTICAL)[:3, :3].T).astype(np.float32)
         self._reach = MOUNT.translation[2] / np.maximum(-self._rays[..., 2], 2e-3)  # along each ray to the ground
         texels = self._reach**1.5 / CALIBRATION.k[0] * self._texels_per_metre.mean()
@@ -113,7 +115,10 @@ class World:
 
         box = self.scene.box
         with np.errstate(divide="ignore", invalid="ignore"):
-            ends = [[(s - e) / r for s in span] for span, e, r in zip((box.x, box.y, (0, box.height)), eye, rays, strict=True)]
+            ends = [
+                [(s - e) / r for s in span]
+                for span, e, r in zip((box.x, box.y, (0, box.height)), eye, rays, strict=True)
+            ]
         entries = np.array([np.minimum(*pair) for pair in ends])
         entry = entries.max(axis=0)
         hit = (entry > 0) & (entry < np.min([np.maximum(*pair) for pair in ends], axis=0))

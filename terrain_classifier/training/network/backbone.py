@@ -1,10 +1,17 @@
 """MobileNetV4-Conv-Small (Qin et al., 2024), with timm's parameter names so that its weights load."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from terrain_classifier.arrays import Array
+from terrain_classifier.progress import progress
+from terrain_classifier.training.network.tokens import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -94,3 +101,20 @@ class Backbone(nn.Module):
         extra = self.stem.conv.in_channels - 3
         weights["stem.conv.weight"] = nn.functional.pad(weights["stem.conv.weight"], (0, 0, 0, 0, 0, extra))
         self.load_state_dict({key: weights[key] for key in self.state_dict()})
+
+
+def imagenet_features(images: Sequence[Array], side: int = 128) -> Array:
+    """Return each image's mean features from the backbone as ImageNet left it, each stride's of unit length."""
+    backbone, features = Backbone(3), []
+    backbone.load_pretrained()
+    backbone.eval()
+    for start in progress(range(0, len(images), 64), "features", "batch"):
+        pixels = np.array(
+            [cv2.resize(rgb, (side, side), interpolation=cv2.INTER_AREA) for rgb in images[start : start + 64]]
+        )
+        with torch.inference_mode():
+            layers = backbone(
+                torch.from_numpy((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).float().permute(0, 3, 1, 2)
+            )
+        features.append(torch.cat([nn.functional.normalize(layer.mean(dim=(2, 3))) for layer in layers], dim=1).numpy())
+    return np.concatenate(features)

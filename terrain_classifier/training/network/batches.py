@@ -50,7 +50,9 @@ class PatchBatches:
     def __getitem__(self, step: int) -> Batch:
         rng, cells = np.random.default_rng([self._seed, step]), SIDE // PATCH
         windows, colours, labels = [], [], []
-        for channels, histograms, allowed in (self._frames[n] for n in rng.integers(len(self._frames), size=PAPER_BATCH)):
+        for channels, histograms, allowed in (
+            self._frames[n] for n in rng.integers(len(self._frames), size=PAPER_BATCH)
+        ):
             row, column = rng.integers(np.array(allowed.shape[:2]) - cells + 1)
             windows.append(channels[:, PATCH * row :, PATCH * column :][:, :SIDE, :SIDE])
             colours.append(histograms[row:, column:][:cells, :cells].mean(axis=(0, 1), keepdims=True))

@@ -21,7 +21,9 @@ def _optimiser(student: Student, options: Network) -> torch.optim.Optimizer:
     """Each group of parameters has its `peak` rate. Pretrained ones change more slowly."""
     body = student.network.body
     if not isinstance(body, FrameNetwork):
-        return torch.optim.SGD([{"params": student.parameters(), "peak": options.rate}], momentum=0.9, weight_decay=1e-6)
+        return torch.optim.SGD(
+            [{"params": student.parameters(), "peak": options.rate}], momentum=0.9, weight_decay=1e-6
+        )
     slow = set(body.backbone.parameters()) if options.pretrained else set()
     groups = [
         {"params": [p for p in student.parameters() if p in slow], "peak": options.rate / 3},
@@ -58,7 +60,9 @@ def fit_network(frames: Sequence[Frame], recipe: Recipe, checkpoint: Path) -> Te
         optimiser.step()
         if (step + 1) % CHECKPOINT_STEPS == 0:
             with replacing(checkpoint) as scratch:
-                torch.save({"student": student.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, scratch)
+                torch.save(
+                    {"student": student.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, scratch
+                )
 
     # The running statistics remember only the last few batches; average them over many.
     torch.optim.swa_utils.update_bn([batch.channels for batch in samples], student.network)

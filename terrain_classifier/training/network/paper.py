@@ -16,7 +16,11 @@ class PatchNetwork(nn.Module):
         stages = zip((4, *WIDTHS), WIDTHS, strict=False)
         self.convolutions = nn.Sequential(*(layer for pair in stages for layer in (Unit(*pair, 3), nn.MaxPool2d(2))))
         self.dense = nn.Sequential(
-            nn.Dropout(0.25), nn.Conv2d(WIDTHS[-1], features, SIDE // 8), nn.ReLU(), nn.Conv2d(features, features, 1), nn.ReLU()
+            nn.Dropout(0.25),
+            nn.Conv2d(WIDTHS[-1], features, SIDE // 8),
+            nn.ReLU(),
+            nn.Conv2d(features, features, 1),
+            nn.ReLU(),
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,0 +1,3 @@
+from terrain_classifier.cli.main import main
+
+main(prog_name="terrain-classifier")

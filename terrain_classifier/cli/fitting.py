@@ -1,0 +1,121 @@
+"""The commands that fit models: train, adapt and compare."""
+
+from pathlib import Path
+
+import click
+
+from terrain_classifier.cli import options
+from terrain_classifier.cli.options import EXISTING, FOLDER, MODEL_HELP, assignments
+
+
+@click.command()
+@click.argument("recipe_name", metavar="RECIPE")
+@click.argument("data", type=EXISTING)
+@click.option("--out", type=FOLDER, required=True, help="The new model's folder.")
+@options.labels_option
+@click.option("--seed", type=int, help="In place of the recipe's.")
+@click.option(
+    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change the recipe, as in network.steps=500."
+)
+@click.option("--work", type=FOLDER, help="Where to keep checkpoints; by default OUT.work.")
+@options.overwrite_option
+def train(
+    recipe_name: str,
+    data: Path,
+    out: Path,
+    labels: str | None,
+    seed: int | None,
+    changes: tuple[str, ...],
+    work: Path | None,
+    overwrite: bool,
+) -> None:
+    """Train a model from a recipe: a file, or a shipped one such as dca_svm. Run it again to resume."""
+    from terrain_classifier.methods.model import check_destination, save_model
+    from terrain_classifier.training import train as training
+    from terrain_classifier.training.card import model_card
+    from terrain_classifier.training.corpus import read_corpus
+    from terrain_classifier.training.recipe import read_recipe
+    from terrain_classifier.training.sites import fitted_to
+
+    check_destination(out, overwrite)
+    recipe = read_recipe(recipe_name, assignments(changes) | ({} if seed is None else {"seed": seed}))
+    recipe = fitted_to(recipe, data, labels)
+    frames = read_corpus(data, recipe.sources, recipe.names, recipe.held_out, recipe.seed)
+    model = training.train(frames, recipe, work or Path(f"{out.resolve()}.work"))
+    save_model(model, model_card(out.resolve().name, model.manifest), out, overwrite)
+    for source, scores in model.manifest.scores.items():
+        click.echo(f"{source}, held out: accuracy {scores['accuracy']:.1f}%, mIoU {scores['miou']:.1f}")
+    click.echo(f"Wrote {out}")
+
+
+@click.command()
+@click.argument("data", metavar="[DATA_OR_BAG]", type=EXISTING, required=False)
+@click.option("--out", type=FOLDER, required=True, help="The new model's folder.")
+@click.option("--model", default="cnn_forest", help=MODEL_HELP)
+@click.option(
+    "--add",
+    type=EXISTING,
+    metavar="YAML",
+    help="New classes, with their costs. One without labels is known by its description.",
+)
+@options.truth_option
+@options.labels_option
+@options.image_option
+@options.overwrite_option
+def adapt(
+    data: Path | None,
+    out: Path,
+    model: str,
+    add: Path | None,
+    truth: str | None,
+    labels: str | None,
+    image: str | None,
+    overwrite: bool,
+) -> None:
+    """Refit a model on a few labelled frames, or give it a new class."""
+    from terrain_classifier.methods.model import check_destination, load_model, save_model
+    from terrain_classifier.training.adapt import Site, adapt_model
+    from terrain_classifier.training.card import model_card
+    from terrain_classifier.training.describing.descriptions import read_new_classes
+
+    if not (data or add):
+        raise click.UsageError("give labelled frames, or --add, or both")
+    check_destination(out, overwrite)
+    site = Site(data, truth, image, labels) if data else None
+    adapted, notes = adapt_model(load_model(model), site, read_new_classes(add) if add else {})
+    save_model(adapted, model_card(out.resolve().name, adapted.manifest), out, overwrite)
+    click.echo("\n".join([*notes, f"Wrote {out}"]))
+
+
+@click.command()
+@click.argument("data", type=EXISTING)
+@click.option("--study", default="default", show_default=True, help="The grid of recipes: a file, or a shipped one.")
+@click.option(
+    "--out",
+    type=FOLDER,
+    default="comparison",
+    show_default=True,
+    help="Where to write the report, best.yaml and the cache.",
+)
+@click.option(
+    "--budget",
+    type=click.FloatRange(0, min_open=True),
+    default=33,
+    show_default=True,
+    help="Milliseconds a frame for the best recipe.",
+)
+@options.labels_option
+def compare(data: Path, study: str, out: Path, budget: float, labels: str | None) -> None:
+    """Train and score a grid of recipes on a data set. Run it again to resume."""
+    from terrain_classifier.evaluation.comparison import compare as comparison
+    from terrain_classifier.evaluation.comparison.study import read_study
+
+    figures = comparison.compare(data, labels, read_study(study), out, budget)
+    for row in figures["recipes"]:
+        scores = [f"{name} {score['mean']:.1f} ± {score['spread']:.1f}" for name, score in row["scores"].items()]
+        click.echo(
+            f"{row['name']}: {', '.join(scores)}" + (f", {row['milliseconds']:.1f} ms" if row["milliseconds"] else "")
+        )
+    if figures["best"]:
+        click.echo(f"Best within {budget:g} ms: {figures['best']}, in {out / 'best.yaml'}")
+    click.echo(f"Wrote {out / 'comparison.html'}")

@@ -1,0 +1,1 @@
+"""`compare`: a grid of recipes, trained and scored on the same splits."""

@@ -1,0 +1,146 @@
+"""Running one model over a bag or a data set."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from terrain_classifier.errors import InputError, SettingsError
+from terrain_classifier.evaluation.recorder import Recorder, Thinned
+from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.mapping.grids import Grid, whole_grid
+from terrain_classifier.methods.classifier import Classifier
+from terrain_classifier.problems import Problem
+from terrain_classifier.progress import progress
+from terrain_classifier.settings import Settings
+from terrain_classifier.sources.bags.bag import Bag, bag_files
+from terrain_classifier.sources.bags.topics import camera_topic, side_topics
+from terrain_classifier.sources.datasets import open_dataset
+from terrain_classifier.sources.datasets.label_map import LabelMap
+from terrain_classifier.sources.frames import frame_name
+from terrain_classifier.sources.truth import open_truth, truth_topic
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to evaluate. The topics are found if they are not named."""
+
+    path: Path
+    truth: str | None = None
+    labels: str | None = None
+    image: str | None = None
+    camera_info: str | None = None
+    imu: str | None = None
+    export: int = 0
+
+
+@dataclass
+class Run:
+    model: str
+    recorder: Recorder
+    warnings: list[str] = field(default_factory=list)
+    drive: dict[str, Any] = field(default_factory=dict)  # figures that only a bag has
+    ticks: Thinned = field(default_factory=Thinned)  # time, x, y, gait and speed
+    ground: Grid | None = None  # all that was mapped
+    costmap: Grid | None = None  # the last that the node would have published
+
+    def figures(self) -> dict[str, Any]:
+        return {"model": self.model, **self.recorder.figures(), **self.drive, "warnings": self.warnings}
+
+
+def _evaluate_bag(job: Job, settings: Settings, bag: Bag) -> tuple[Run, LabelMap]:
+    image = camera_topic(bag, job.image, other_than=truth_topic(bag, job.truth))
+    replay = Replay(bag, image, side_topics(bag, image, settings, job.camera_info, job.imu), settings)
+    pipeline, truth = replay.pipeline, open_truth(bag, job.truth) if job.truth else None
+    labels = LabelMap(pipeline.classifier.classes, job.labels)
+    run = Run(settings.model, Recorder(pipeline.classifier.manifest.classes, bag.counts[image], job.export))
+    gaits, problems, details = Counter[str](), Counter[Problem](), {}
+
+    def frames() -> Any:
+        for item in replay:
+            if isinstance(item, Labelled):
+                yield item
+            else:
+                run.costmap, advice = item.costmap, item.advice
+                run.ticks.offer(
+                    (replay.now - (replay.start or 0), *pipeline.motion.position, advice.gait, advice.speed)
+                )
+                gaits[advice.gait] += 1
+                problems.update(item.problems.keys())
+                details.update(item.problems)
+
+    for item in progress(frames(), Path(settings.model).name, "frame", bag.counts[image]):
+        moment = item.moment
+        annotation = truth(moment) if truth else None
+        known = labels.apply(annotation) if annotation else None
+        run.recorder.add(
+            frame_name(moment.number), moment.time - moment.start, item.rgb, item.result, item.seconds, known
+        )
+    if not run.recorder.frames:
+        raise InputError(
+            f"no image on {image} could be read: {details.get(Problem.BAD_IMAGE, '; '.join(bag.warnings))}"
+        )
+
+    terrain, ticks = pipeline.mapper.terrain, sum(gaits.values())
+    run.ground = whole_grid(terrain, pipeline.mapper.frame)
+    run.drive = {
+        "topic": image,
+        "seconds": replay.now - (replay.start or 0),
+        "unreadable_frames": replay.unreadable,
+        "label_changes": 100 * terrain.changes / terrain.revisits if terrain.revisits else None,
+        "gait_shares": {gait: 100 * gaits[gait] / ticks for gait in pipeline.profile.gaits},
+    }
+    run.warnings = [
+        *bag.warnings,
+        *(f"{p.value}, {count / ticks:.0%} of the time: {details[p]}" for p, count in problems.items()),
+    ]
+    return run, labels
+
+
+def _evaluate_dataset(job: Job, settings: Settings) -> tuple[Run, LabelMap]:
+    if job.truth:
+        raise SettingsError(f"--truth is for bags; {job.path} is read as a data set, which has its own labels")
+    samples = open_dataset(job.path)
+    classifier = Classifier.load(settings.model, settings.threads, settings.min_confidence)
+    labels = LabelMap(classifier.classes, job.labels)
+    run = Run(settings.model, Recorder(classifier.manifest.classes, len(samples), job.export))
+    for number, sample in enumerate(progress(samples, Path(settings.model).name, "image")):
+        rgb, annotation = sample.read()
+        began = time.perf_counter()
+        result = classifier.classify(rgb)
+        name = str(sample.image.relative_to(job.path)) if job.path in sample.image.parents else sample.image.name
+        run.recorder.add(name, number, rgb, result, time.perf_counter() - began, labels.apply(annotation))
+    return run, labels
+
+
+def evaluate(job: Job, settings: Settings) -> Run:
+    if bag_files(job.path):
+        with Bag(job.path) as bag:
+            run, labels = _evaluate_bag(job, settings, bag)
+    else:
+        run, labels = _evaluate_dataset(job, settings)
+    if labels.unmapped:
+        run.warnings.append(f"not scored, because {labels.complaint()}")
+    if job.truth and not run.recorder.figures()["frames_with_truth"]:
+        raise InputError(
+            f"{job.truth} labels no frame of the bag; {labels.complaint() or 'check its times, stamps or names'}"
+        )
+    return run
+
+
+def shortfalls(figures: dict[str, Any], floors: dict[str, float]) -> list[str]:
+    """Say which of mIoU, accuracy and the classes' IoUs are below their floors."""
+    scores = figures["scores"]
+    if floors and scores is None:
+        raise SettingsError("--at-least needs true labels to score against; give --truth")
+    values = {**scores["iou"], "miou": scores["miou"], "accuracy": scores["accuracy"]} if scores else {}
+    if strangers := floors.keys() - values.keys():
+        raise SettingsError(
+            f"--at-least: there is no figure for {', '.join(strangers)}; there is for {', '.join(values)}"
+        )
+    return [
+        f"{figures['model']}: {name} is {values[name]:.1f}, below {floor:g}"
+        for name, floor in floors.items()
+        if values[name] < floor
+    ]

@@ -1,0 +1,1 @@
+"""Checking a Nav2 parameter file against what the terrain needs."""

@@ -1,0 +1,91 @@
+"""A CSV of time spans and the ground ahead during each: the quickest way to label a bag."""
+
+import csv
+import io
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.sources.datasets.sample import Annotation
+
+COLUMNS = {"start": "start|begin|from", "end": "end|stop|to|until", "class": "class|label|ground|terrain|surface"}
+TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)\s*s?")
+EPOCH = 1e8  # s; a time beyond this is a clock's, and not counted from the bag's start
+
+# The ground ahead: the middle two fifths of the image, from 65% to 90% of its height, which is above most bumpers.
+AHEAD = np.zeros((20, 20), np.uint8)
+AHEAD[13:18, 6:14] = 1
+
+
+@dataclass(frozen=True)
+class Span:
+    start: float
+    end: float
+    label: str
+    line: int
+
+
+def _header(row: list[str]) -> list[int] | None:
+    names = [re.sub(r"[\s_]*(time|seconds|sec|[\s_]s|[(\[].*)*\s*$", "", cell.strip().lower()) for cell in row]
+    found = [[n for n, name in enumerate(names) if re.fullmatch(words, name)] for words in COLUMNS.values()]
+    return [places[0] for places in found] if all(found) else None
+
+
+def _seconds(text: str) -> float:
+    match = TIME.fullmatch(unicodedata.normalize("NFKC", text).lower().replace(",", "."))
+    if not match or not (seconds := 3600 * float(match[1] or 0) + 60 * float(match[2] or 0) + float(match[3])) < 1e11:
+        raise ValueError(f"'{text}' is not a time; write seconds, such as 12.5, or 1:02.5")
+    return seconds
+
+
+def _parse(text: str) -> list[Span]:
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        if columns := next(filter(None, map(_header, reader)), None):
+            break
+    else:
+        raise ValueError(f"no row names the columns {', '.join(COLUMNS)}")
+
+    spans: list[Span] = []
+    for row in reader:
+        start, end, label = (row[column].strip() if column < len(row) else "" for column in columns)
+        is_units = (
+            not spans and not re.search(r"\d", start + end) and bool(re.fullmatch(r"\W*(s|sec|seconds)\W*", start))
+        )
+        if is_units or not (start + end + label).strip("`"):
+            continue
+        try:
+            spans.append(Span(_seconds(start), _seconds(end), label, reader.line_num))
+            if not label or spans[-1].start >= spans[-1].end:
+                raise ValueError("a span needs a class, and an end after its start")
+        except ValueError as error:
+            raise ValueError(f"line {reader.line_num}: {error}") from None
+    if not spans:
+        raise ValueError("there are no spans below the header")
+    return spans
+
+
+class Spans:
+    def __init__(self, path: Path) -> None:
+        try:
+            self.spans = sorted(_parse(path.read_text("utf-8-sig")), key=lambda span: span.start)
+        except UnicodeDecodeError:
+            raise InputError(f"{path} is not UTF-8; save it as CSV UTF-8") from None
+        except (OSError, ValueError, csv.Error) as error:
+            raise InputError(f"{path}: {error}") from error
+        for index, span in enumerate(self.spans):
+            for earlier in self.spans[:index]:
+                if span.start < earlier.end and span.label != earlier.label:
+                    raise InputError(f"{path}: lines {earlier.line} and {span.line} give two classes to one time")
+
+    def at(self, time: float, start_of_bag: float) -> Span | None:
+        moments = round(time - start_of_bag, 6), time
+        return next((span for span in self.spans if span.start <= moments[span.start > EPOCH] < span.end), None)
+
+
+def ground_ahead(span: Span) -> Annotation:
+    return Annotation(AHEAD, [None, span.label])

@@ -1,0 +1,98 @@
+"""True labels for the frames of a bag: a label topic, masks for some frames, or a CSV of time spans."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.sources.bags.bag import Bag
+from terrain_classifier.sources.bags.topics import named_topic
+from terrain_classifier.sources.datasets import open_dataset
+from terrain_classifier.sources.datasets.masks import annotation_of, decode_mask, mask_stem, read_mask
+from terrain_classifier.sources.datasets.sample import Annotation
+from terrain_classifier.sources.images import decode_image
+from terrain_classifier.sources.messages import COMPRESSED, IMAGE, stamp_of
+from terrain_classifier.sources.photos import find_files
+from terrain_classifier.sources.spans import Spans, ground_ahead
+
+SAME_STAMP = 0.002  # s
+
+
+class Moment(NamedTuple):
+    """Where a frame stands in its bag."""
+
+    number: int
+    stamp: float
+    time: float  # of recording
+    start: float  # when the bag's first frame was recorded
+
+
+TruthSource = Callable[[Moment], Annotation | None]
+
+
+class _TopicTruth:
+    """Reads the label topic beside the replay, since labels may be recorded any time after their image."""
+
+    def __init__(self, path: Path, topic: str, bag: Bag) -> None:
+        self._messages: Iterator[Any] = (message for _, _, message in bag.enter_context(Bag(path)).messages([topic]))
+        self._next = next(self._messages, None)
+
+    def __call__(self, moment: Moment) -> Annotation | None:
+        while self._next is not None and stamp_of(self._next) < moment.stamp - SAME_STAMP:
+            self._next = next(self._messages, None)
+        if (message := self._next) is None or stamp_of(message) > moment.stamp + SAME_STAMP:
+            return None
+        self._next = next(self._messages, None)
+        if hasattr(message, "format"):
+            return decode_mask(bytes(message.data))
+        return annotation_of(decode_image(message).astype(np.int32) @ np.array([65536, 256, 1], np.int32))
+
+
+def _mask_truth(folder: Path) -> TruthSource:
+    """Masks or polygons are named by their frame's number, as `classify` and `--export` name it, or by its stamp."""
+    masks = find_files(folder, {".png"})
+    if (
+        len(masks) == len(find_files(folder))
+        and not find_files(folder, {".json"})
+        and len({m.parent for m in masks}) == 1
+    ):
+        named = {mask_stem(mask): partial(read_mask, mask) for mask in masks}
+    else:
+        named = {sample.image.stem: partial(sample.annotate) for sample in open_dataset(folder)}
+    by_number, by_stamp = {}, {}
+    for name, annotate in named.items():
+        if stamp := re.search(r"(\d{10})[._]?(\d{3,9})$", name):
+            by_stamp[float(f"{stamp[1]}.{stamp[2]}")] = annotate
+        elif number := re.search(r"frame_(\d+)", name) or re.search(r"(\d+)$", name):
+            by_number[int(number[1])] = annotate
+        else:
+            raise InputError(f"{folder}: '{name}' does not end in a frame's number or stamp, as frame_000012 does")
+
+    def truth(moment: Moment) -> Annotation | None:
+        stamped = (annotate for stamp, annotate in by_stamp.items() if abs(stamp - moment.stamp) < SAME_STAMP)
+        annotate = by_number.get(moment.number) or next(stamped, None)
+        return annotate() if annotate else None
+
+    return truth
+
+
+def truth_topic(bag: Bag, name: str | None) -> str | None:
+    """Return the topic that `name` means, if it does not name a file or folder."""
+    if name is None or Path(name).exists():
+        return None
+    if Path(name).suffix:
+        raise InputError(f"{name} does not exist")
+    return named_topic(bag, name, (IMAGE, COMPRESSED))
+
+
+def open_truth(bag: Bag, name: str) -> TruthSource:
+    if topic := truth_topic(bag, name):
+        return _TopicTruth(bag.path, topic, bag)
+    if Path(name).is_dir() or Path(name).suffix.lower() == ".json":
+        return _mask_truth(Path(name))
+    spans = Spans(Path(name))
+    return lambda moment: ground_ahead(span) if (span := spans.at(moment.time, moment.start)) else None

@@ -1,0 +1,1 @@
+"""`joint_embedding`: classes that are known from a description, with no images (He, Lu, Liu; Akata et al.)."""

@@ -1,0 +1,83 @@
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+from helpers import CLASSES, read_labels, save_photo
+from PIL import Image
+
+from terrain_classifier.features.frame import resampled
+
+
+def test_photos_as_people_save_them(cli, classifier, scene, tmp_path):
+    photos, out = tmp_path / "my photos", tmp_path / "my photos/out"
+    save_photo(photos / "a.PNG", scene)
+    save_photo(photos / "a.bmp", scene[::-1])
+    save_photo(photos / "deeper/a.png", scene)
+    save_photo(photos / "deep.png", scene.astype(np.uint16) * 257)
+    Image.fromarray(scene).convert("RGBA").save(photos / "alpha.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6  # stored on its side
+    Image.fromarray(np.rot90(scene)).save(photos / "turned.jpg", exif=exif, quality=98)
+    (photos / "notes.txt").write_text("stray")
+    (photos / "._a.jpg").write_text("a Mac's")
+
+    for _ in range(2):  # the second run must not take the first's output for photos
+        assert "Labelled 6 frames" in cli("classify", photos, "--out", out)
+    expected = resampled(classifier.classify(scene).labels, 640, 480)
+    for name in ("a.PNG", "deeper/a", "deep", "alpha"):
+        assert np.array_equal(read_labels(out / f"labels/{name}.png"), expected)
+    assert np.mean(read_labels(out / "labels/turned.png") == expected) > 0.95
+    assert np.mean(read_labels(out / "labels/a.bmp.png") == expected) < 0.9
+    assert json.loads((out / "classes.json").read_text()) == list(CLASSES)
+    assert len(list(out.glob("overlays/**/*.jpg"))) == 6
+
+
+def test_a_damaged_photo_is_named_and_the_rest_are_labelled(cli, scene, tmp_path):
+    save_photo(tmp_path / "in/grey.png", scene[..., 1])
+    (tmp_path / "in/bad.jpg").write_bytes(b"not a picture")
+    output = cli("classify", tmp_path / "in", "--out", tmp_path / "out", status=1)
+    assert "bad.jpg" in output and "no colour" in output and (tmp_path / "out/labels/grey.png").exists()
+
+
+def test_a_users_own_masks_are_never_overwritten(cli, scene, tmp_path):
+    save_photo(tmp_path / "images/a.png", scene)
+    mask = save_photo(tmp_path / "labels/a.png", scene[..., 0])
+    assert "did not write" in cli("classify", tmp_path / "images", "--out", tmp_path, status=1)
+    assert np.array_equal(read_labels(mask), scene[..., 0])
+
+
+def test_video(cli, scene, tmp_path):
+    writer = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (640, 480))
+    for _ in range(3):
+        writer.write(scene[..., ::-1].copy())
+    writer.release()
+    cli("classify", tmp_path / "clip.avi", "--out", tmp_path / "out", "--model", "dca_svm", "--min-confidence", 0)
+    assert read_labels(tmp_path / "out/labels/frame_000002.png").max() < len(CLASSES)
+
+
+def test_wrong_arguments_are_explained(cli, scene, tmp_path):
+    photo = save_photo(tmp_path / "a.png", scene)
+    (tmp_path / "a.txt").write_text("text")
+    assert "cnn_forest, dca_svm" in cli("classify", photo, "--out", tmp_path / "out", "--model", "cnn", status=1)
+    assert "min_confidence" in cli("classify", photo, "--out", tmp_path / "out", "--min-confidence", 50, status=1)
+    assert "not a photo" in cli("classify", tmp_path / "a.txt", "--out", tmp_path / "out", status=1)
+    assert not (tmp_path / "out").exists()
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, terrain_classifier.cli.main; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert "click" in modules and not {"numpy", "cv2", "pydantic"} & set(modules)
+
+
+def test_benchmark_times_every_stage(cli):
+    lines = cli("benchmark", "--model", "dca_svm", "--frames", 6, "--encoding", "yuv422").splitlines()[1:]
+    times = {line[:26].strip(): float(line[26:]) for line in lines}
+    assert list(times)[:3] == ["decode", "shrink", "features"] and abs(sum(times.values()) - 2 * times["total"]) < 0.1
+
+
+def test_the_demo_draws_a_picture_and_says_that_it_is_simulated(cli, tmp_path):
+    assert "simulated" in cli("demo", "--out", tmp_path)
+    assert read_labels(tmp_path / "demo.png").std() > 30 and (tmp_path / "simulated_drive/metadata.yaml").exists()

@@ -1,0 +1,143 @@
+"""Each fault must turn the outputs cautious within a second, be named, and be recovered from."""
+
+import math
+from dataclasses import replace
+
+import pytest
+from helpers import ASPHALT, PINHOLE, Robot, band, everywhere, view
+
+from terrain_classifier.mapping.gait import Advice
+
+CAUTIOUS, CRUISING = Advice("unknown", "unknown", "crawl", 20), Advice("asphalt", "asphalt", "road", 100)
+GROUND = band(2, 3)
+
+
+@pytest.fixture
+def robot():
+    robot = Robot()
+    assert robot.drive(GROUND, 7)[-1].advice == CRUISING and not robot.problems()
+    return robot
+
+
+def assert_recovers(robot):
+    outputs = robot.drive(everywhere(ASPHALT), 5)
+    assert not outputs[9].problems and outputs[-1].advice == CRUISING
+
+
+def assert_cautious(robot, outputs, problem, detail=""):
+    assert outputs[-1].advice == CAUTIOUS and detail in robot.problems()[problem]
+    assert robot.cost(2.5) == 95  # the grids keep their hazards
+
+
+def test_start_up_is_cautious_and_gives_nav2_a_first_grid():
+    outputs = Robot().pipeline.tick()
+    assert outputs.advice == CAUTIOUS and (outputs.costmap.values == 35).all()
+
+
+def test_the_camera_stops(robot):
+    assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0, camera=False), "no camera")
+    assert_recovers(robot)
+
+
+def test_the_view_goes_blind(robot):
+    assert_cautious(
+        robot, robot.drive(everywhere(255), 0.2) + [tick_after(robot, view(GROUND) * 0 + 255)], "blind view"
+    )
+    assert_recovers(robot)
+
+
+def tick_after(robot, labels, **options):
+    robot.now += 0.1
+    robot.odometry()
+    robot.show(labels, **options)
+    return robot.pipeline.tick()
+
+
+def test_the_transforms_stop(robot):
+    assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0, odometry=False), "no transform", "base_link")
+    assert_recovers(robot)
+
+
+def test_the_transforms_are_not_finite(robot):
+    good, robot.pose = robot.pose, (math.nan, 0, 0)
+    assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0), "bad transform", "not finite")
+    robot.pose = good
+    assert_recovers(robot)
+
+
+def test_the_calibration_changes(robot):
+    robot.mapper.calibration = replace(PINHOLE, height=360)
+    assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0), "bad calibration", "aspect ratio")
+    robot.mapper.calibration = replace(PINHOLE, k=(0,) * 9)
+    assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0), "no calibration", "all zeros")
+    robot.mapper.calibration = PINHOLE
+    assert_recovers(robot)
+
+
+def test_the_stamps_freeze(robot):
+    frozen = robot.now
+    assert_cautious(robot, [tick_after(robot, view(GROUND, 7), stamp=frozen) for _ in range(9)], "bad image", "stamps")
+    assert_recovers(robot)
+
+
+def test_pausing(robot):
+    robot.pipeline.paused = True
+    assert_cautious(robot, robot.drive(GROUND, 0.2, speed=0), "paused")
+    robot.pipeline.paused = False
+    assert_recovers(robot)
+
+
+def test_a_frame_waits_for_transforms_that_come_after_it():
+    robot = Robot()
+    for _ in range(10):
+        robot.now += 0.1
+        robot.odometry(robot.now - 0.3)
+        robot.show(view(GROUND))
+    assert robot.cost(2.5) == 95 and not robot.problems()
+
+
+def test_missing_transforms_are_named():
+    robot = Robot(camera_height=0)
+    robot.drive(GROUND, 1, odometry=False)
+    assert "remapped into a namespace" in robot.problems()["no transform"]
+    robot.drive(GROUND, 1)
+    assert "nothing joins 'base_link' to 'camera'" in robot.problems()["no transform"]
+
+
+def test_time_going_back_clears_the_map(robot):
+    robot.now -= 6
+    robot.drive(GROUND, 0.4, speed=0)
+    assert "map reset" in robot.problems() and robot.cost(2.5) == 35
+    assert_recovers(robot)
+
+
+def test_time_jumping_ahead_keeps_the_map(robot):
+    robot.now += 1e6
+    assert_recovers(robot)
+    assert robot.cost(2.5) == 95
+
+
+def test_stamps_that_stay_at_zero_mean_now():
+    robot = Robot()
+    for step in range(80):
+        robot.now, robot.pose = robot.now + 0.1, (min(step, 69) / 10, 0, 0)
+        if step < 70:
+            robot.odometry(stamp=0)
+        robot.show(view(GROUND, *robot.pose), stamp=0)
+        outputs = robot.pipeline.tick()
+        assert step != 69 or outputs.advice == CRUISING
+    assert_cautious(robot, [outputs], "no transform")
+
+
+def test_an_odometry_reset_clears_the_map(robot):
+    robot.pose = 0, 0, 0
+    robot.drive(everywhere(ASPHALT), 0.2, speed=0, camera=False)
+    assert "odometry jumped" in robot.problems()["map reset"] and robot.cost(2.5) == 35
+    assert_recovers(robot)
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(0, 90), (10, 30), (20, 60), (30, 90)])
+def test_the_rate_limit(limit, expected):
+    pipeline = Robot(max_rate=limit).pipeline
+    assert sum(pipeline.admit(50 + frame / 30) for frame in range(90)) == expected
+    assert pipeline.admit(1)  # time went back
