@@ -6,7 +6,7 @@ from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 
 PACKAGE = "terrain_classifier"
 
@@ -24,7 +24,7 @@ ARGUMENTS = {
 }
 
 
-def truth(text):
+def truth(text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
         raise ValueError(f"'{text}' is neither true nor false")
     return text.lower() in ("true", "1")
@@ -42,7 +42,7 @@ SETTINGS = {
 }
 
 
-def nodes(context):
+def nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     settings = {name: convert(given[name]) for name, (convert, _) in SETTINGS.items() if given[name]}
     beside_image = "".join(given["image"].removesuffix("/compressed").rpartition("/")[:2]) + "camera_info"
@@ -80,7 +80,7 @@ def nodes(context):
     ]
 
 
-def generate_launch_description():
+def generate_launch_description() -> LaunchDescription:
     described = ARGUMENTS | {name: ("", description) for name, (_, description) in SETTINGS.items()}
     arguments = [
         DeclareLaunchArgument(name, default_value=d, description=text) for name, (d, text) in described.items()

@@ -37,7 +37,7 @@ class Scores:
         Return the share that is wrong, or None if nothing is labelled.
         """
         labels, confidence = labels.ravel(), confidence.ravel()
-        pixels = pixels * sets.any(axis=1)[:, None]
+        pixels = pixels * sets.any(axis=1, keepdims=True)
         for members, row in zip(sets, pixels, strict=True):
             if row.any():
                 category = tuple(np.flatnonzero(members).tolist())

@@ -2,6 +2,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -30,7 +31,7 @@ def write(path, rgb, form, mode=None, stamps=STAMPS):
     with writer:
         connection = writer.add_connection("/image", IMAGE, typestore=store)
         for stamp in stamps:
-            message = encode_image(rgb, "bgr8", header("camera", stamp), ros1)
+            message = encode_image(rgb + np.uint8(stamp), "bgr8", header("camera", stamp), ros1)
             writer.write(
                 connection, int(stamp * 1e9), (store.serialize_ros1 if ros1 else store.serialize_cdr)(message, IMAGE)
             )

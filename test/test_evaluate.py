@@ -105,7 +105,8 @@ def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
     save_model(model.changed(classes=classes), "", tmp_path / "<b>model")
     cli("evaluate", bag, "--truth", "/camera/labels", "--model", tmp_path / "<b>model", "--out", tmp_path)
 
-    probe = "<script>onload = () => document.title = [...document.images].map(i => +(i.naturalWidth > 99)).join('')</script>"
+    loaded = "[...document.images].map(image => +(image.naturalWidth > 99)).join('')"
+    probe = f"<script>onload = () => document.title = {loaded}</script>"
     (tmp_path / "probed.html").write_bytes((tmp_path / "report.html").read_bytes() + probe.encode())
     flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
     flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]

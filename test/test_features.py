@@ -32,12 +32,13 @@ def test_surf_matches_mahotas_where_it_finds_an_upright_orientation():
     surf = pytest.importorskip("mahotas.features.surf")
     grey = data.gravel()
     rows, columns = (axis.ravel() for axis in np.mgrid[10:118, 10:118])
-    points = np.column_stack([4 * rows + 2, 4 * columns + 2, *np.ones((3, len(rows)))])
+    points = np.column_stack([4 * rows + 2.5, 4 * columns + 2.5, *np.ones((3, len(rows)))])
     theirs = surf.descriptors(grey.astype(float), points)
     upright = theirs[np.abs(theirs[:, 5]) < 0.004]
     ours = dense_surf(grey, 4)[upright[:, 0].astype(int) // 4, upright[:, 1].astype(int) // 4]
     assert len(upright) >= 5
-    np.testing.assert_allclose(ours, upright[:, 6:], atol=0.02)
+    in_their_order = ours.reshape(-1, 16, 4)[..., [2, 0, 3, 1]] * [-1, -1, 1, 1]  # it has −Σdy, −Σdx, Σ|dy|, Σ|dx|
+    np.testing.assert_allclose(in_their_order.reshape(-1, 64), upright[:, 6:], atol=0.01)
 
 
 def test_sift_agrees_with_opencv():

@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.evaluation.recorder import Recorder, Thinned
 from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.features.frame import PATCH, shrink
 from terrain_classifier.mapping.grids import Grid, whole_grid
 from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.problems import Problem
@@ -18,6 +21,7 @@ from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic, side_topics
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap
+from terrain_classifier.sources.datasets.sample import SWATCH, is_swatch
 from terrain_classifier.sources.frames import frame_name
 from terrain_classifier.sources.truth import open_truth, truth_topic
 
@@ -107,6 +111,9 @@ def _evaluate_dataset(job: Job, settings: Settings) -> tuple[Run, LabelMap]:
     run = Run(settings.model, Recorder(classifier.manifest.classes, len(samples), job.export))
     for number, sample in enumerate(progress(samples, Path(settings.model).name, "image")):
         rgb, annotation = sample.read()
+        if is_swatch(rgb, annotation.values):  # fill a frame with it, at the scale at which swatches are trained
+            spare = classifier.manifest.columns * PATCH - SWATCH
+            rgb = np.pad(shrink(rgb, SWATCH, SWATCH), ((0, spare // 4), (0, spare), (0, 0)), mode="symmetric")
         began = time.perf_counter()
         result = classifier.classify(rgb)
         name = str(sample.image.relative_to(job.path)) if job.path in sample.image.parents else sample.image.name

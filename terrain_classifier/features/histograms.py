@@ -1,6 +1,6 @@
 """Histograms over the cells of a grid."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -27,5 +27,5 @@ def projected_histograms(codes: Array, axes: Array, rows: int, columns: int) -> 
         return (axes.T @ histograms.T).reshape(-1, rows, columns)
     # With so few codes in a cell, nearly every bin is empty, and it is faster to add up the codes' own rows.
     table = axes / np.float32(down * across)
-    total = sum(table.take(codes[y::down, x::across], axis=0) for y, x in np.ndindex(down, across))
-    return np.ascontiguousarray(np.moveaxis(total, 2, 0))
+    total = reduce(np.add, (table.take(codes[y::down, x::across], axis=0) for y, x in np.ndindex(down, across)))
+    return np.ascontiguousarray(total.transpose(2, 0, 1))

@@ -12,7 +12,7 @@ from terrain_classifier.arrays import Array
 Pyramid = Literal["none", "usual", "paper"]
 
 # Where each level cuts a window of 8 × 8 patches. The paper's last level is 3 × 3, and finer in the middle.
-CUTS = {
+CUTS: dict[str, list[tuple[int, ...]]] = {
     "none": [(0, 8)],
     "usual": [(0, 8), (0, 4, 8), (0, 2, 4, 6, 8)],
     "paper": [(0, 8), (0, 4, 8), (0, 3, 5, 8)],

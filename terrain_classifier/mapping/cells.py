@@ -23,8 +23,10 @@ class Cells:
 
     @staticmethod
     def unseen(side: int, classes: int) -> "Cells":
-        evidence = np.zeros((3, side, side), np.float32)
-        return Cells(np.zeros((side, side, classes), np.float32), *evidence, np.full((side, side), np.inf))
+        weight, steady, covered = np.zeros((3, side, side), np.float32)
+        return Cells(
+            np.zeros((side, side, classes), np.float32), weight, steady, covered, np.full((side, side), np.inf)
+        )
 
     def __getitem__(self, area: tuple[slice, slice]) -> "Cells":
         return Cells(*(layer[area] for layer in vars(self).values()))
@@ -52,7 +54,8 @@ class PackedCells:
     def unpack(self) -> Cells:
         probabilities = self._probabilities.astype(np.float32)
         probabilities /= np.maximum(probabilities.sum(axis=2, keepdims=True), 1)
-        return Cells(probabilities, *self._evidence.astype(np.float32), np.full(probabilities.shape[:2], np.inf))
+        weight, steady, covered = self._evidence.astype(np.float32)
+        return Cells(probabilities, weight, steady, covered, np.full(weight.shape, np.inf))
 
     def costs(self, profile: Profile) -> Array:
         if self._priced[0] is not profile:

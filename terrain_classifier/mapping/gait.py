@@ -28,7 +28,7 @@ def _class_shares(terrain: TerrainMap, points: Array, radius: float) -> Array:
     """Return points × (classes, unknown): the share of the footprint that each class covers there."""
     profile = terrain.profile
     probabilities = terrain.probabilities_at(points[:, None] + radius * _DISC)
-    seen, ids = probabilities.any(axis=2), np.arange(profile.unknown + 1)
+    seen, ids = probabilities.sum(axis=2) > 0, np.arange(profile.unknown + 1)
     covers = np.where(seen, probabilities.argmax(axis=2), profile.unknown)[..., None] == ids
     if profile.described.any():  # a guess never hides what the trained classes say
         covers |= seen[..., None] & (np.where(profile.described, -1, probabilities).argmax(axis=2)[..., None] == ids)
@@ -52,7 +52,7 @@ class Governor:
         seen = np.flatnonzero(~present[1:, -1])
         on_way = np.flatnonzero(present[1 + (seen[0] if len(seen) else 0) :].any(axis=0))
         ahead = min(on_way, key=lambda c: (profile.speeds[c], profile.gait_ids[c], -profile.costs[c]))
-        return self._settle(profile, underfoot, ahead, present.any(axis=0), now, relax)
+        return self._settle(profile, underfoot, int(ahead), np.flatnonzero(present.any(axis=0)), now, relax)
 
     def cautious(self, profile: Profile, now: float) -> Advice:
         """Advise for when nothing is known."""

@@ -79,7 +79,7 @@ def rolling_grid(terrain: TerrainMap, frame: str, robot: Array, radius: float, s
 
 
 def whole_grid(terrain: TerrainMap, frame: str, most: int = 1000) -> Grid | None:
-    """Return all the ground that is remembered, at most `most` cells across, with `UNSEEN` kept. None if there is none."""
+    """Return all remembered ground, if there is any, at most `most` cells across and with `UNSEEN` kept."""
     corners = []
     for first, costs in terrain.cost_blocks(np.full(2, -np.inf), np.full(2, np.inf)):
         left, bottom, width, height = cv2.boundingRect((costs != UNSEEN).view(np.uint8))

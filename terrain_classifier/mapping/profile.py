@@ -51,7 +51,8 @@ class Profile:
         self.on_ground = [entry.name for entry in classes if entry.role != "sky"]
         if strangers := {*settings.costs.keys() - {UNKNOWN_NAME}, *settings.speeds} - {*self.on_ground}:
             raise SettingsError(
-                f"no cost or speed can be set for {', '.join(sorted(strangers))}: the classes are {', '.join(self.on_ground)}"
+                f"no cost or speed can be set for {', '.join(sorted(strangers))}: "
+                f"the classes are {', '.join(self.on_ground)}"
             )
 
         unseen = Handling(cost=file.unseen_cost, speed=100)

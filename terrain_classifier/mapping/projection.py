@@ -10,7 +10,7 @@ from terrain_classifier.arrays import Array
 from terrain_classifier.mapping.camera import Camera
 from terrain_classifier.mapping.rig import Viewpoint
 
-NOTHING, GROUND, UPRIGHT = 0, 1, 2  # what a patch shows; sky and unknown are nothing
+NOTHING, GROUND, UPRIGHT, MIXED = 0, 1, 2, 3  # what a patch shows; sky and unknown are nothing
 FOOT_DEPTH = 0.3  # m
 SIDE_PROBE = 3  # patches
 
@@ -24,7 +24,7 @@ class Sightings:
     patch: Array  # flat index into the patch grid
     distance: Array  # m from the camera, on the ground
     is_covered: Array  # by an upright thing
-    is_hidden: Array  # covered, but behind the thing's foot
+    is_hidden: Array  # behind the thing's foot, or too near its outline to tell
 
 
 class _Eye:
@@ -77,7 +77,7 @@ def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, ma
     """Return the cells within `max_range` that show ground or an upright thing."""
     # A ground patch beside an upright one often holds part of the thing, and would paint ground behind it.
     beside = cv2.dilate((kinds == UPRIGHT).view(np.uint8), np.ones((3, 3), np.uint8))
-    kinds = np.where(beside & (kinds == GROUND), NOTHING, kinds)
+    kinds = np.where(beside & (kinds == GROUND), MIXED, kinds)
     eye = _Eye(camera, view, kinds)
     reach = math.ceil(max_range / resolution)
     steps = np.arange(-reach, reach + 1)
@@ -91,7 +91,7 @@ def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, ma
 
     shown = np.flatnonzero(kind)
     is_covered = kind[shown] == UPRIGHT
-    is_hidden, covered = is_covered.copy(), shown[is_covered]
+    is_hidden, covered = kind[shown] != GROUND, shown[is_covered]
     if len(covered):
         depth = max(FOOT_DEPTH, 1.5 * resolution)
         is_hidden[is_covered] = ~_feet(eye, x[covered], y[covered], distance[covered], depth)

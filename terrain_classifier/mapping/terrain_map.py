@@ -73,8 +73,15 @@ class TerrainMap:
         index, inside = self.locate(seen.x, seen.y)
         covered = self.window.covered.take(index[inside]) + np.where(seen.is_covered[inside], seconds, -seconds)
         self.window.covered.put(index[inside], covered.clip(0, 2 * LASTING))
+        worth = 1 / (1 + (seen.distance / HALF_WEIGHT) ** 4)  # of a second's looking
+
+        # From afar a foot is placed roughly. A nearer view that finds the mark behind the foot takes it back.
+        earlier = self.window.weight.take(index)
+        rough = inside & seen.is_hidden & (earlier > 0) & (earlier < 0.5 * MEMORY * worth)
+        self._unmark(self.window, np.divmod(index[rough], len(self.window.weight)))
+
         used = np.flatnonzero(inside & ~seen.is_hidden)
-        index, patch, distance, is_foot = (part[used] for part in (index, seen.patch, seen.distance, seen.is_covered))
+        index, patch, worth, is_foot = index[used], seen.patch[used], worth[used], seen.is_covered[used]
         if not len(index):
             return
         observed = probabilities.reshape(-1, len(self._upright)) * self._not_sky
@@ -82,8 +89,7 @@ class TerrainMap:
         cells, stored = self.window, self.window.probabilities.reshape(-1, observed.shape[1])
 
         # A running mean. Old evidence fades no faster than new comes in, so a far glimpse cannot undo a near look.
-        gain = np.float32(seconds) / (1 + (distance / HALF_WEIGHT) ** 4)
-        before = cells.weight.take(index)
+        gain, before = np.float32(seconds) * worth, earlier[used]
         weight = before - np.minimum(before * np.float32(seconds / MEMORY), gain) + gain
         belief, update = stored.take(index, axis=0), observed.take(patch, axis=0)
         agrees = belief.argmax(axis=1) == observed.argmax(axis=1)[patch]
@@ -121,9 +127,9 @@ class TerrainMap:
     def cost_blocks(self, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:
         """Yield the first cell (x, y) and the costs of each seen tile that reaches into a box, given in metres."""
         (left, bottom), (right, top) = np.floor(np.array([low, high]) / (self.resolution * TILE))
-        window = ((key, self.window[area]) for key, area in self._areas() if self.window.weight[area].any())
-        tile: Cells | PackedCells
-        for key, tile in (*self._packed.items(), *window):
+        tiles: dict[tuple[int, int], Cells | PackedCells] = dict(self._packed)
+        tiles |= {key: self.window[area] for key, area in self._areas() if self.window.weight[area].any()}
+        for key, tile in tiles.items():
             if left <= key[0] <= right and bottom <= key[1] <= top:
                 yield np.array(key) * TILE, tile.costs(self.profile)
 
@@ -140,9 +146,12 @@ class TerrainMap:
         """Take the upright classes out of cells that were marked before a time, unless the thing stayed there."""
         old = cells.marked < before
         cells.marked[old] = np.inf
-        passed = np.nonzero(old & (cells.covered < LASTING))
-        ground = cells.probabilities[passed] * ~self._upright
+        self._unmark(cells, np.nonzero(old & (cells.covered < LASTING)))
+
+    def _unmark(self, cells: Cells, where: tuple[Array, ...]) -> None:
+        """Leave these cells with only what was seen of the ground."""
+        ground = cells.probabilities[where] * ~self._upright
         share = ground.sum(axis=1)
         share[share < 0.25] = 0  # what little is left was the classifier's doubt, not a view of the ground
-        cells.probabilities[passed] = ground * np.divide(1, share, out=np.zeros_like(share), where=share > 0)[:, None]
-        cells.weight[passed] *= share
+        cells.probabilities[where] = ground * np.divide(1, share, out=np.zeros_like(share), where=share > 0)[:, None]
+        cells.weight[where] *= share

@@ -8,7 +8,7 @@ from terrain_classifier.errors import ModelError
 
 # Arithmetic only: nothing that loops, calls other code or touches a file.
 OPERATORS = frozenset(
-    "Add Cast Concat Constant Conv Gather Gemm Identity MaxPool Mul Pad Relu Resize Shape Slice Softmax Sub "  # noqa: SIM905
+    "Add Cast Concat Constant Conv Gather Gemm Identity MaxPool Mul Relu Resize Shape Slice Softmax Sub "  # noqa: SIM905
     "Transpose TreeEnsembleRegressor Unsqueeze".split()
 )
 

@@ -33,7 +33,7 @@ def _in_use(
         yield costmap.finding(f"{name}.enabled", "The terrain is ignored.", "set it to true.", name)
     wanted = f"{namespace}/{ending}"
     if not topic.startswith(("/", "<")) or (namespace and topic.startswith("/") and topic != wanted):
-        effect = f"'{topic}' is not the node's topic, so no terrain arrives. A relative name is looked up under the costmap's own."
+        effect = f"'{topic}' is not the node's topic, so no terrain arrives. It must be an absolute name."
         yield costmap.finding(f"{name}.{key}", effect, f"set it to {wanted}.", name)
 
 
@@ -83,7 +83,7 @@ def check_layer(costmap: Section, layer: str, namespace: str) -> Iterator[Findin
 
 def check_local(costmap: Section, namespace: str) -> Iterator[Finding]:
     if not terrain_layers(costmap):
-        fix = f"put first a nav2_costmap_2d::StaticLayer with map_topic {namespace}/{COSTMAP}, and set trinary_costmap to false."
+        fix = f"put first a StaticLayer with map_topic {namespace}/{COSTMAP}, and set trinary_costmap to false."
         yield costmap.finding("plugins", "No layer reads the terrain.", fix, *costmap.names("plugins"))
     for layer in terrain_layers(costmap):
         yield from check_layer(costmap, layer, namespace)

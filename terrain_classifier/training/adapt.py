@@ -105,7 +105,7 @@ def adapt_model(
         notes.append(note)
     model = with_described(model, said, seed)
     notes += [
-        f"Added {entry.name}, from {'its description alone, so it is a guess' if entry.described else 'labelled frames'}."
+        f"Added {entry.name}, from {'its description, so it is a guess' if entry.described else 'labelled frames'}."
         for entry in model.manifest.classes
         if entry.name not in trained and (entry.name in added or not entry.described)
     ]

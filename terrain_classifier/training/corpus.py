@@ -13,10 +13,10 @@ from terrain_classifier.progress import progress
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
+from terrain_classifier.sources.datasets.sample import SWATCH, is_swatch
 from terrain_classifier.training.recipe import Source
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
-SWATCH = 64
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Frame:
         return self.truth.values.size == 1
 
     def working(self, columns: int) -> Array:
-        """Return the image at the working scale. A swatch is one window, the papers' 64 × 64."""
+        """Return the image at the working scale."""
         return shrink(self.rgb, SWATCH, SWATCH) if self.is_swatch else working_frame(self.rgb, columns)
 
     def shares(self) -> Array:
@@ -48,7 +48,7 @@ class Frame:
 def make_frame(rgb: Array, truth: Truth, source: str) -> Frame:
     if rgb.shape[1] > WIDEST:
         rgb = shrink(rgb, WIDEST, round(rgb.shape[0] * WIDEST / rgb.shape[1]))
-    return Frame(rgb, truth if truth.values.size == 1 else truth.resized(*rgb.shape[:2]), source)
+    return Frame(rgb, truth if is_swatch(rgb, truth.values) else truth.resized(*rgb.shape[:2]), source)
 
 
 def read_frames(location: Path, labels: LabelMap, source: str) -> tuple[list[Frame], list[str]]:

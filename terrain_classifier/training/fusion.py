@@ -66,7 +66,7 @@ def fit_fusion(views: list[LabelledView], recipe: Recipe) -> dict[str, bytes]:
     *sets, cues = np.split(patches.features - mean, ends, axis=1)
 
     projections = _projections(sets, labels, options)
-    fused = sum(samples @ projection for samples, projection in zip(sets, projections, strict=True))
+    fused = np.sum([samples @ projection for samples, projection in zip(sets, projections, strict=True)], axis=0)
     # DCA stretches the directions that barely tell classes apart, and a kernel would then measure mostly noise.
     even = np.eye(fused.shape[1])
     if options.whiten:

@@ -20,7 +20,7 @@ from terrain_classifier.training.train import fingerprint, fit_features
 
 def milliseconds(model: Model, frame: Frame) -> float:
     """Return the processor time of a 640 × 480 frame, which other work on the machine hardly changes."""
-    classifier, rgb, times = Classifier(model), cv2.resize(frame.rgb, (640, 480)), []
+    classifier, rgb, times = Classifier(model), cv2.resize(frame.rgb, (640, 480)), list[float]()
     while len(times) < 9 and sum(times) < 0.5:
         start = time.process_time()
         classifier.classify(rgb)

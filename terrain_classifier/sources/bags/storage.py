@@ -5,6 +5,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ class Storage:
     """
 
     def __init__(self, path: Path, stack: ExitStack, warn: Callable[[str], None]) -> None:
-        self._cut = lambda: warn(f"{path.name} is cut short or damaged; only what comes before that was read")
+        self._cut = partial(warn, f"{path.name} is cut short or damaged; only what comes before that was read")
         self._path = self._unpacked(path, stack) if path.suffix == ".zstd" else path
         self.is_ros1 = self._path.suffix in ROS1_SUFFIXES
         self.counts: Counter[tuple[str, str]] = Counter()  # messages by topic and type

@@ -33,7 +33,7 @@ class Truth:
         return self.sets[self.resized(rows, columns).values]
 
     def patch_counts(self, rows: int, columns: int) -> Array:
-        """Return sets × patches: how many pixels of each patch have each label. A whole-image label counts 1 a patch."""
+        """Return sets × patches: how many pixels of each patch have each label. A swatch counts 1 a patch."""
         if self.values.size == 1:
             return np.ones((1, rows * columns), int)
         patches = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
@@ -114,4 +114,7 @@ class LabelMap:
         if not self.unmapped:
             return ""
         labels = ", ".join(f"'{label}'" for label in sorted(self.unmapped))
-        return f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map (--labels); adapt takes new classes from --add"
+        return (
+            f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map (--labels); "
+            "adapt takes new classes from --add"
+        )

@@ -8,6 +8,9 @@ from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.sources.photos import read_photo
 
+LEAST_FRAME = 416  # pixels along the longer side
+SWATCH = 64  # pixels of the working frame that a swatch stands for: one window, as in the papers
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -18,6 +21,11 @@ class Annotation:
 
     values: Array
     names: list[str | None]
+
+
+def is_swatch(rgb: Array, labels: Array) -> bool:
+    """Whether an image is a small crop of one material, and not a camera's whole view."""
+    return labels.size == 1 and max(rgb.shape[:2]) < LEAST_FRAME
 
 
 @dataclass(frozen=True)

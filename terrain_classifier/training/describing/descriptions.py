@@ -65,7 +65,8 @@ def read_new_classes(path: Path) -> dict[str, NewClass]:
     for name, entry in classes.items():
         if strangers := entry.attributes.keys() - known.attributes.keys():
             raise SettingsError(
-                f"{path}: {name} has {', '.join(sorted(strangers))}, but the attributes are {', '.join(known.attributes)}"
+                f"{path}: {name} has {', '.join(sorted(strangers))}, "
+                f"but the attributes are {', '.join(known.attributes)}"
             )
         if entry.parent and entry.parent not in known.hierarchy:
             raise SettingsError(f"{path}: the parent of {name} must be one of {', '.join(known.hierarchy)}")

@@ -69,7 +69,7 @@ def fit_joint_embedding(
     phis = [class_embedding(kind, entries) for kind in options.kinds]
     if options.combine == "cnc":
         phis = [np.hstack(phis) / np.float32(len(phis) ** 0.5)]
-    rng, seen = np.random.default_rng(seed), allowed.any(axis=0)
+    rng, seen = np.random.default_rng(seed), allowed.sum(axis=0) > 0
     testable = allowed[allowed.sum(axis=1) == 1].any(axis=0)
     trials = []
     for _ in range(FOLDS):

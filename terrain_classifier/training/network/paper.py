@@ -1,5 +1,6 @@
 """The network in its paper's form: AlexNet-like, on 64 × 64 patches, trained from scratch by SGD."""
 
+import torch
 from torch import Tensor, nn
 
 from terrain_classifier.training.network.backbone import Unit
@@ -27,6 +28,8 @@ class PatchNetwork(nn.Module):
         """In training, a 64 × 64 input gives its middle patch only. Otherwise every patch is given its window."""
         maps = self.convolutions(x)
         if not self.training:
-            maps = nn.functional.pad(maps, (4, 3, 4, 3), mode="reflect")
+            # Mirror the edges by slicing, since `pad` exports operators that a model may not use.
+            maps = torch.cat([maps[:, :, :4].flip(2), maps, maps[:, :, -3:].flip(2)], dim=2)
+            maps = torch.cat([maps[..., :4].flip(3), maps, maps[..., -3:].flip(3)], dim=3)
         features: Tensor = self.dense(maps)
         return features

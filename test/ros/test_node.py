@@ -1,0 +1,264 @@
+import gc
+import os
+import signal
+import threading
+
+import cv2
+import numpy as np
+import pytest
+from helpers import CLASSES
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from nav_msgs.msg import OccupancyGrid
+from rclpy.parameter import Parameter
+from ros_helpers import BEST_EFFORT, WEBCAM, Listener, wait
+from sensor_msgs.msg import Image
+from std_srvs.srv import SetBool, Trigger
+
+from terrain_classifier.evaluation.evaluate import Job, evaluate
+from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.matching import LATCHED
+from terrain_classifier.settings import Settings
+from terrain_classifier.sources.bags.bag import Bag, typestore
+from terrain_classifier.sources.images import decode_image
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC
+from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
+
+DRIVING = WEBCAM | {"speed_limit": True, "relax_time": 0.3, "look_ahead": 0.6, "footprint_radius": 0.3}
+
+
+@pytest.fixture(scope="module")
+def scene(world):
+    return world.render(-10, -0.2, 0)[0]  # the middle of the path
+
+
+def values(message):
+    return np.array(message.data).reshape(getattr(message, "info", message).height, -1)
+
+
+def test_our_tf_message_has_the_real_type_hash(bench):
+    (info,) = wait(lambda: bench.probe.get_publishers_info_by_topic(f"{bench.namespace}/tf"))
+    assert info.topic_type_hash.value.hex() == typestore(False).hash_rihs01("tf2_msgs/msg/TFMessage")[7:]
+
+
+def test_labels_come_without_calibration_and_the_lack_is_named(bench, classifier, scene):
+    bench.node()
+    assert bench.out.says(f"no image is arriving on {bench.namespace}/image").level == b"\x02"
+    bench.start_camera()
+    labels, confidence, expected = bench.out.next("labels"), bench.out.next("confidence"), classifier.classify(scene)
+    assert (labels.encoding, labels.header.frame_id) == ("mono8", "camera") and np.array_equal(
+        values(labels), expected.labels
+    )
+    np.testing.assert_allclose(values(confidence) / 255, expected.confidence, atol=0.003)
+    assert [entry.class_name for entry in bench.out.heard["label_info"][0].class_map] == [*CLASSES, "unknown"]
+    assert "no transform" in bench.out.says("no calibration").message
+
+
+def test_a_webcam_gets_a_costmap_and_an_overlay(bench):
+    overlays = []
+    bench.node(**WEBCAM)
+    bench.do(lambda: bench.probe.create_subscription(Image, "terrain/overlay", overlays.append, 1))
+    bench.start_camera()
+    grid = bench.out.next("costmap", lambda grid: min(grid.data) < 20)
+    assert grid.header.frame_id == "base_link" and values(grid)[100, 120] < 20 and values(grid)[100, 80] == 35
+    assert decode_image(wait(lambda: overlays)[0]).shape[1:] == (640, 3)
+
+
+def test_every_encoding_works_live(bench, classifier):
+    bench.rgb = cv2.resize(bench.rgb, (320, 240))
+    bench.node()
+    bench.start_camera()
+    for encoding in ENCODINGS[:-2]:
+        expected = classifier.classify(decode_image(encode_image(bench.rgb, encoding))).labels
+        bench.encoding, bench.spoil = encoding, lambda message: setattr(message.header, "frame_id", message.encoding)
+        assert np.array_equal(values(bench.out.next("labels", lambda m, e=encoding: m.header.frame_id == e)), expected)
+
+
+def test_the_camera_restarts_with_another_size_quality_of_service_and_transport(bench):
+    bench.node()
+    for qos, size, encoding in (
+        (5, (640, 480), "rgb8"),
+        (BEST_EFFORT, (320, 160), "yuv422_yuy2"),
+        (5, (320, 320), "jpeg"),
+    ):
+        bench.rgb = cv2.resize(bench.rgb, size)
+        bench.start_camera(qos, encoding)
+        assert bench.out.next("labels").height == 40 * size[1] // size[0]
+        bench.stop_camera()
+        bench.out.says("no camera")
+
+
+def kill_inference(node):
+    def die(_):
+        raise SystemExit
+
+    node.pipeline.classify = die
+
+
+@pytest.mark.parametrize("fault", ["camera", "transforms", "thread", "stuck", "truncated", "pause"])
+def test_a_fault_turns_the_outputs_cautious_and_is_recovered_from(bench, fault):
+    node, released = bench.node(**DRIVING), threading.Event()
+    begin, end, diagnostic = {
+        "camera": (bench.stop_camera, bench.start_camera, "no camera"),
+        "transforms": (
+            lambda: setattr(bench, "odometry", False),
+            lambda: setattr(bench, "odometry", True),
+            "no transform",
+        ),
+        "thread": (lambda: kill_inference(node), lambda: delattr(node.pipeline, "classify"), "inference stopped"),
+        "stuck": (
+            lambda: setattr(
+                node.pipeline, "classify", lambda rgb: released.wait() and Pipeline.classify(node.pipeline, rgb)
+            ),
+            released.set,
+            "inference stopped",
+        ),
+        "truncated": (
+            lambda: setattr(bench, "spoil", lambda m: m.data.pop()),
+            lambda: setattr(bench, "spoil", id),
+            "cut short",
+        ),
+        "pause": (
+            lambda: bench.call(SetBool, "terrain/pause", data=True),
+            lambda: bench.call(SetBool, "terrain/pause"),
+            "paused",
+        ),
+    }[fault]
+    bench.cruise()
+    begin()
+    bench.out.says(diagnostic)
+    bench.out.speed(lambda speed: speed == 20)
+    assert [bench.out.next(name).data for name in ("gait", "ahead", "underfoot")] == ["crawl", "unknown", "unknown"]
+    assert min(bench.out.next("costmap").data) < 20
+    end()
+    bench.out.speed(lambda speed: speed > 20)
+    limits = bench.out.heard["speed_limit"]
+    assert limits[0].speed_limit == 20 and all(limit.percentage and 0 < limit.speed_limit <= 100 for limit in limits)
+
+
+def test_simulated_time_that_stands_still_does_not_stop_the_outputs(bench):
+    bench.node(use_sim_time=True, **DRIVING)
+    bench.cruise()
+    bench.stop_camera()
+    assert bench.out.speed(lambda speed: speed == 20).header.stamp.sec == 0
+
+
+def test_a_slow_subscriber_holds_nothing_up(bench):
+    bench.node()
+    deaf = bench.do(lambda: type(bench.probe)("deaf", namespace=bench.namespace, context=bench.context))  # never spun
+    for topic in ("terrain/overlay", "terrain/labels"):
+        deaf.create_subscription(Image, topic, print, 1)
+    bench.start_camera()
+    wait(lambda: len(bench.out.heard["labels"]) > 20)
+    assert bench.out.next("gait").data == "crawl"
+    deaf.destroy_node()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_shutdown_is_clean_and_its_last_word_is_cautious(bench, number):
+    process = bench.process(**DRIVING)
+    bench.cruise()
+    process.send_signal(number)
+    assert process.wait(20) == 0 and "Traceback" not in process.stderr.read()
+    wait(lambda: bench.out.heard["speed_limit"][-1].speed_limit == 20 and bench.out.heard["gait"][-1].data == "crawl")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"), [({"model": "cnn"}, "cnn_forest, dca_svm"), ({"max_range": 900}, "max_range")]
+)
+def test_a_wrong_setting_ends_the_node_with_its_name(bench, settings, message):
+    process = bench.process(**settings)
+    log = process.stderr.read()
+    assert process.wait() == 1 and message in log and "Traceback" not in log
+
+
+def test_live_parameters_and_reset(bench):
+    node = bench.node(**DRIVING, **{"costs.unknown": 40})
+    bench.cruise()
+
+    def change(name, value):
+        return bench.do(lambda: node.set_parameters([Parameter(name, value=value)])[0])
+
+    assert node.get_parameter("costs.grass").value == 50 and change("costs.grass", 97).successful
+    assert {40, 97} <= set(bench.out.next("costmap", lambda grid: max(grid.data) == 97).data)
+    assert "98" in change("costs.grass", 100).reason and "unconfigured" in change("resolution", 0.2).reason
+    bench.stop_camera()
+    bench.out.says("no camera")
+    assert bench.call(Trigger, "terrain/reset").success
+    bench.out.next("costmap", lambda grid: set(grid.data) == {40})
+
+
+def test_the_global_mask_follows_a_latched_map(bench):
+    grid = OccupancyGrid(data=[0] * 5000 + [-1] * 5000)
+    grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "odom", 0.1, 100, 100
+    bench.do(lambda: bench.probe.create_publisher(OccupancyGrid, "map", LATCHED)).publish(grid)
+    bench.node(global_mask=True, **DRIVING)
+    bench.cruise()
+    mask, (info,) = values(bench.out.next("global_mask")), bench.out.heard["filter_info"]
+    assert (info.type, info.base, info.multiplier, info.filter_mask_topic) == (
+        0,
+        0,
+        1,
+        f"{bench.namespace}/terrain/global_mask",
+    )
+    assert (mask[50:] == -1).all() and 0 <= mask[:50].min() < 20
+
+
+def test_two_nodes_do_not_disturb_each_other(bench):
+    rear = bench.do(lambda: Listener(bench.probe, "/rear"))
+    bench.node(**DRIVING)
+    bench.node("/rear", profile="delivery", **DRIVING)
+    bench.cruise()
+    assert f"other image topics are {bench.namespace}/image" in rear.says("no camera").message
+    bench.call(SetBool, "/rear/terrain/pause", data=True)
+    assert rear.speed(bool).speed_limit == 15 and not rear.heard["labels"] and bench.out.next("labels")
+
+
+def test_a_lifecycle_manager_can_drive_it_and_a_wrong_request_does_no_harm(bench):
+    process = bench.process(autostart=False)
+    bench.start_camera()
+
+    def request(transition):
+        return bench.call(ChangeState, "terrain_classifier/change_state", transition=Transition(id=transition)).success
+
+    client = bench.do(lambda: bench.probe.create_client(ChangeState, "terrain_classifier/change_state"))
+    wait(client.service_is_ready)
+    client.call_async(ChangeState.Request(transition=Transition(id=Transition.TRANSITION_ACTIVATE)))  # gets no answer
+    assert any("refused" in line for line in process.stderr)
+    assert request(Transition.TRANSITION_CONFIGURE) and not bench.out.heard["labels"]
+    assert request(Transition.TRANSITION_ACTIVATE) and bench.out.next("labels") and process.poll() is None
+
+
+def test_a_hundred_lifecycles_leak_nothing(bench):
+    node = bench.node(autostart=False, model="dca_svm", speed_limit=True)
+
+    def cycle(times):
+        for _ in range(times):
+            assert node.start()
+            node.trigger_deactivate()
+            node.trigger_cleanup()
+        gc.collect()
+        entities = [len(list(kind)) for kind in (node.publishers, node.subscriptions, node.services, node.timers)]
+        pipelines = sum(type(thing) is Pipeline for thing in gc.get_objects())
+        with open("/proc/self/statm") as file:
+            return (entities, pipelines, threading.active_count(), len(os.listdir("/proc/self/fd"))), int(
+                file.read().split()[1]
+            ) * 4096
+
+    (before, memory), (after, later) = bench.do(lambda: cycle(10)), bench.do(lambda: cycle(100))
+    assert after == before and later - memory < 20e6
+
+
+def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
+    bench.node(use_sim_time=True)
+    assert bench.process("player", bag=bag, rate=0.5).wait(120) == 0
+    with Bag(bag) as opened:
+        frames = [item for item in Replay(opened, IMAGE_TOPIC, {}, Settings()) if isinstance(item, Labelled)]
+    assert np.array_equal(
+        [values(labels) for labels in bench.out.heard["labels"]], [frame.result.labels for frame in frames]
+    )
+    live, replayed = bench.out.next("costmap"), evaluate(Job(bag), Settings()).costmap
+    assert (live.info.origin.position.x, live.info.origin.position.y) == replayed.origin
+    assert np.array_equal(values(live), replayed.values) and replayed.values.min() < 20
+    assert live.header.stamp.sec == int(frames[-1].moment.time)
