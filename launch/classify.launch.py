@@ -16,6 +16,8 @@ ARGUMENTS = {
     "tf": ("/tf", "The topic of transforms"),
     "tf_static": ("/tf_static", "The topic of static transforms"),
     "imu": ("imu", "The IMU's topic, if use_imu is set"),
+    "map": ("map", "The map's topic, for the global mask"),
+    "plan": ("plan", "The planned path's topic"),
     "namespace": ("", "The node's namespace"),
     "params_file": ("", "A ROS parameter file with any of the settings"),
     "bag": ("", "A bag to play through the node, on simulated time"),
@@ -49,7 +51,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     remappings = [
         ("image", given["image"]),
         ("camera_info", given["camera_info"] or beside_image),
-        ("imu", given["imu"]),
+        *((name, given[name]) for name in ("imu", "map", "plan")),
         ("/tf", given["tf"]),
         ("/tf_static", given["tf_static"]),
     ]

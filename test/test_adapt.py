@@ -123,7 +123,7 @@ def test_the_zero_shot_study_runs_on_a_folder_per_class(cli, scene, tmp_path):
             save_photo(tmp_path / f"data/{name}/g{group}_0.png", scene[50 * number :, rng.integers(500) :][:64, :64])
     grid = "[{embedding.kinds: [[continuous]], shuffled: [false, true]}]"
     (tmp_path / "study.yaml").write_text(
-        f"{{base: {{method: joint_embedding, features: fisher}}, repeats: 2, grid: {grid}}}"
+        f"{{base: {{method: joint_embedding, features: [fisher]}}, repeats: 2, grid: {grid}}}"
     )
     cli("compare", tmp_path / "data", "--study", tmp_path / "study.yaml", "--out", tmp_path)
     rows = json.loads((tmp_path / "comparison.json").read_text())["recipes"]

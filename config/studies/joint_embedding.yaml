@@ -1,8 +1,9 @@
 # The zero-shot paper: each repeat holds out another three classes.
-base: {method: joint_embedding}
+base: {method: joint_embedding, features: [network, teacher]}
 repeats: 10
 grid:
   - {embedding.kinds: [[binary], [continuous], [vectors], [words], [hierarchy]]}
   - {embedding.combine: [cnc, cmb]}
-  - {features: fisher}
+  - {embedding.kinds: [[binary, continuous, vectors, words]]}
+  - {features: [[network], [fisher]]}
   - {shuffled: true}

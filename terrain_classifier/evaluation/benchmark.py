@@ -45,9 +45,8 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         mapper.add_transforms([Transform("odom", MOUNT.parent, now, (x, y, 0), quaternion(yaw=yaw))], static=False)
         pipeline.admit(now)
         frame = timed("shrink", working_frame, timed("decode", decode_image, message), classifier.manifest.columns)
-        with classifier.thread_limit():
-            features = timed("features", classifier.extract, frame)
-            result = timed("confidence", classifier.decide, frame, features, timed("head", classifier.head, features))
+        features = timed("features", classifier.extract, frame)
+        result = timed("confidence", classifier.decide, frame, features, timed("head", classifier.head, features))
         timed(
             "projection and fusion",
             pipeline.add_labels,

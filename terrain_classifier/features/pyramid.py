@@ -44,11 +44,11 @@ def pyramid_regions(pyramid: Pyramid) -> list[Region]:
 
 
 @lru_cache(maxsize=256)
-def _averaging(length: int, start: int, stop: int) -> Array:
+def _averaging(length: int, start: int, stop: int, weight: float = 1) -> Array:
     """Return the matrix whose row i averages entries i + start to i + stop − 1, mirrored at the ends."""
     margin = max(abs(start), abs(stop))
     padded = np.pad(np.eye(length, dtype=np.float32), ((margin, margin), (0, 0)), mode="symmetric")
-    return np.mean([padded[margin + shift :][:length] for shift in range(start, stop)], axis=0)
+    return np.float32(weight) * np.mean([padded[margin + shift :][:length] for shift in range(start, stop)], axis=0)
 
 
 def region_means(planes: Array, regions: Sequence[Region]) -> Array:
@@ -57,5 +57,5 @@ def region_means(planes: Array, regions: Sequence[Region]) -> Array:
     strips = {span: (_averaging(rows, *span) @ planes).reshape(-1, columns) for span in {r[:2] for r in regions}}
     means = np.empty((len(regions), count * rows, columns), np.float32)
     for mean, (top, bottom, left, right, weight) in zip(means, regions, strict=True):
-        np.matmul(strips[top, bottom], weight * _averaging(columns, left, right).T, out=mean)
+        np.matmul(strips[top, bottom], _averaging(columns, left, right, weight).T, out=mean)
     return means.reshape(-1, rows, columns)

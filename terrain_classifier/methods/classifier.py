@@ -4,11 +4,10 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
 
 import cv2
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError, ModelError, TerrainError
@@ -67,7 +66,7 @@ class Classifier:
         self.manifest = model.manifest
         self.classes = tuple(entry.name for entry in self.manifest.classes)
         self._is_sky = np.array([entry.role == "sky" for entry in self.manifest.classes])
-        self._blas = ThreadpoolController().select(user_api="blas")
+        threadpool_limits(self.threads, "blas")  # spare threads would spin after each small product
         cv2.setNumThreads(self.threads)
         # Once it has freed a block this large, glibc keeps smaller ones instead of returning them to the kernel,
         # whose page faults would otherwise take a third of each frame's time.
@@ -92,7 +91,7 @@ class Classifier:
         threads: int = 1,
         min_confidence: float = DEFAULTS.min_confidence,
     ) -> "Classifier":
-        """Open a shipped model by name, or a model folder. `threads` also sets OpenCV's, for the whole process."""
+        """Open a shipped model by name, or a model folder. `threads` also limits OpenCV and BLAS, for the whole process."""
         return cls(load_model(model), threads, min_confidence)
 
     def classify(self, rgb: Array) -> Result:
@@ -102,13 +101,8 @@ class Classifier:
             raise InputError(f"a frame must be uint8, height x width x 3 (RGB); this is {rgb.dtype}, {rgb.shape}")
         check_image_size(rgb.shape[1], rgb.shape[0])
         frame = working_frame(rgb, self.manifest.columns)
-        with self.thread_limit():
-            features = self.extract(frame)
-            return self.decide(frame, features, self.head(features))
-
-    def thread_limit(self) -> Any:
-        """Return a context in which NumPy's matrix products keep to `threads`."""
-        return self._blas.limit(limits=self.threads)
+        features = self.extract(frame)
+        return self.decide(frame, features, self.head(features))
 
     def decide(self, frame: Array, features: Array, raw: Array) -> Result:
         """Calibrate the head's probabilities and pick each patch's class, unless the frame shows too little there."""

@@ -13,6 +13,11 @@ OPERATORS = frozenset(
 )
 
 
+def _operators(data: bytes) -> set[str]:
+    proto = onnx.load_from_string(data)
+    return {node.op_type for node in proto.graph.node} | {f"function {f.name}" for f in proto.functions}
+
+
 class Graph:
     """An ONNX graph with one input and one output."""
 
@@ -24,9 +29,7 @@ class Graph:
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            proto = onnx.load_from_string(data)
-            others = {node.op_type for node in proto.graph.node} - OPERATORS | {f.name for f in proto.functions}
-            if others:
+            if others := _operators(data) - OPERATORS:
                 raise ValueError(f"it uses {', '.join(sorted(others))}, which a model may not")
             self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
             (self._input,) = [entry.name for entry in self._session.get_inputs()]

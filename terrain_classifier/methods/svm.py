@@ -10,11 +10,15 @@ from terrain_classifier.metrics import softmax
 SVM = "svm.npz"
 
 
-def rbf_kernel(features: Array, landmarks: Array, gamma: float) -> Array:
-    """Return exp(−γ‖x − l‖²) for each feature vector and landmark, by one matrix product."""
+def _exponents(landmarks: Array, gamma: Array) -> Array:
+    """Return the matrix that takes (x, ‖x‖², 1) to −γ‖x − l‖² for each landmark l."""
+    rows = np.column_stack([2 * landmarks, -np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)])
+    return np.ascontiguousarray(gamma * rows.T, np.float32)
+
+
+def rbf_kernel(features: Array, exponents: Array) -> Array:
     left = np.column_stack([features, np.einsum("ij,ij->i", features, features), np.ones(len(features), np.float32)])
-    right = np.column_stack([2 * landmarks, -np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)]) * gamma
-    exponent = left @ right.T.astype(np.float32)
+    exponent = left @ exponents
     return cv2.exp(exponent, exponent)
 
 
@@ -26,12 +30,13 @@ class Svm:
 
     def __init__(self, model: Model, threads: int) -> None:
         self._arrays = model.arrays(SVM)
+        self._exponents = _exponents(self._arrays["landmarks"], self._arrays["gamma"])
 
     def margins(self, features: Array) -> Array:
         """From samples × features to samples × subclasses."""
         svm = self._arrays
         if len(svm["landmarks"]):
-            features = rbf_kernel(features, svm["landmarks"], float(svm["gamma"]))
+            features = rbf_kernel(features, self._exponents)
         return features @ svm["weights"] + svm["bias"]
 
     def __call__(self, features: Array) -> Array:

@@ -49,14 +49,26 @@ class Patches:
 
 
 def draw_views(frames: Sequence[Frame], recipe: Recipe, rng: np.random.Generator) -> list[LabelledView]:
-    """Return `recipe.views` augmented views as wide as a working frame or, if that is 0, each frame as it is."""
+    """Return `recipe.views` views as wide as a working frame or, if that is 0, each frame as it is.
+
+    Views are augmented, but for a share of `recipe.plain` that are whole scenes as a camera would give them.
+    """
+
+    def plain(frame: Frame) -> LabelledView:
+        rgb = frame.working(recipe.columns)
+        return rgb, frame.truth.allowed(rgb.shape[0] // PATCH, rgb.shape[1] // PATCH)
+
     if not recipe.views:
-        plain = [(frames[n].working(recipe.columns), frames[n].truth) for n in rng.permutation(len(frames))]
-        return [(rgb, truth.allowed(rgb.shape[0] // PATCH, rgb.shape[1] // PATCH)) for rgb, truth in plain]
-    scenes = Scenes(frames, recipe, rng)
-    sizes = [(round(aspect * recipe.columns) * PATCH, recipe.columns * PATCH) for aspect in ASPECTS]
-    views = (scenes.draw(*sizes[n % len(sizes)]) for n in progress(range(recipe.views), "views", "view"))
-    return [(view.rgb, scenes.allowed(view)) for view in views]
+        return [plain(frames[n]) for n in rng.permutation(len(frames))]
+    scenes, views = Scenes(frames, recipe, rng), []
+    odds = scenes.odds.sum(axis=1) * ~scenes.swatches
+    for number in progress(range(recipe.views), "views", "view"):
+        if recipe.plain and odds.any() and rng.random() < recipe.plain:
+            views.append(plain(frames[rng.choice(len(frames), p=odds / odds.sum())]))
+        else:
+            view = scenes.draw(round(ASPECTS[number % 2] * recipe.columns) * PATCH, recipe.columns * PATCH)
+            views.append((view.rgb, scenes.allowed(view)))
+    return views
 
 
 def sample_patches(

@@ -66,6 +66,7 @@ class Recipe(Document):
     held_out: float = Field(0.1, gt=0, le=0.5)
     subclasses: int = Field(3, ge=1, le=8)
     views: int = Field(2000, ge=0)
+    plain: float = Field(0, ge=0, le=1)
     patches: PositiveInt = 50_000
     augment: Augment = Augment()
     network: Network = Network()

@@ -28,7 +28,7 @@ class Scenes:
         ends = np.cumsum([len(names), *(len(frame.truth.sets) for frame in frames)])
         class_ids, *self.set_ids = np.split(ids.ravel().astype(np.uint16), ends[:-1])
         self.water = class_ids[names.index(self.options.puddles)] if self.options.puddles in names else None
-        self.is_ground: Array = self.sets.any(axis=1) & ~self.sets[:, self.roles != "ground"].any(axis=1)
+        self.is_ground = (self.sets.sum(axis=1) > 0) & (self.sets @ (self.roles != "ground") == 0)
 
         # odds[frame, class] is how often a view is cut from that frame around that class.
         sources = np.array([frame.source for frame in frames])

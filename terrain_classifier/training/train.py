@@ -24,8 +24,8 @@ from terrain_classifier.training.softmax import balancing_weights
 # For each method: the extractor's file, and the parts of a recipe that it depends on beyond `SHARED`.
 EXTRACTORS = {
     "cnn_forest": (NETWORK, {"network"}),
-    "dca_svm": ("fusion.npz", {"fusion", "views"}),
-    "bovw": ("codebook.npz", {"bovw", "views"}),
+    "dca_svm": ("fusion.npz", {"fusion", "views", "plain"}),
+    "bovw": ("codebook.npz", {"bovw", "views", "plain"}),
 }
 SHARED = {"method", "classes", "sources", "seed", "columns", "subclasses", "augment"}
 

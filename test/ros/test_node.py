@@ -14,6 +14,7 @@ from rclpy.parameter import Parameter
 from ros_helpers import BEST_EFFORT, WEBCAM, Listener, wait
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
+from test_docs import rows
 
 from terrain_classifier.evaluation.evaluate import Job, evaluate
 from terrain_classifier.evaluation.replay import Labelled, Replay
@@ -262,3 +263,14 @@ def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
     assert (live.info.origin.position.x, live.info.origin.position.y) == replayed.origin
     assert np.array_equal(values(live), replayed.values) and replayed.values.min() < 20
     assert live.header.stamp.sec == int(frames[-1].moment.time)
+
+
+def test_the_reference_lists_every_topic_and_service(bench):
+    node = bench.node(global_mask=True, speed_limit=True)
+    offered = {p.topic_name: p.msg_type for p in node.publishers} | {s.service_name: s.srv_type for s in node.services}
+    own = {
+        name.removeprefix(f"{bench.namespace}/"): f"{kind.__module__.partition('.')[0]}/{kind.__name__}"
+        for name, kind in offered.items()
+        if "terrain_classifier/" not in name and name != "/parameter_events"
+    }
+    assert own == {row[0].strip("`"): row[1].strip("`") for row in rows("reference.md", "Topics and services")}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import InputError
@@ -18,12 +19,13 @@ from terrain_classifier.training.describing.joint_embedding import (
     fit_joint_embedding,
     harmonic_mean,
     mean_recall,
-    whitening,
+    principal_axes,
 )
 from terrain_classifier.training.patches import draw_views
 from terrain_classifier.training.recipe import Recipe
 from terrain_classifier.training.train import fingerprint, fit_extractor
 
+TEACHER = "facebook/dinov2-base"
 FISHER = {
     "method": "bovw",
     "views": 0,
@@ -33,20 +35,25 @@ FISHER = {
 
 class ZeroShot(Document):
     method: Literal["joint_embedding"]
-    features: Literal["network", "fisher"] = "network"
+    features: tuple[Literal["network", "teacher", "fisher"], ...] = Field(("network",), min_length=1)
     embedding: Embedding = Embedding()
     shuffled: bool = False  # the control: each class gets another's description
     seed: int = 0
 
 
 def _features(frames: Sequence[Frame], kind: str, work: Path) -> Array:
-    """Return one vector an image. No terrain label goes into either kind."""
+    """Return one vector an image. No terrain label goes into any kind."""
     path = work / f"{fingerprint([Frame(f.rgb, f.truth, f.source) for f in frames], kind)}.npy"
     if not path.exists():
         if kind == "network":
             from terrain_classifier.training.network.backbone import imagenet_features
 
             features = imagenet_features([frame.rgb for frame in frames])
+        elif kind == "teacher":
+            from terrain_classifier.training.network.tokens import teacher_tokens
+
+            grids = teacher_tokens(TEACHER, frames, work / "teacher")
+            features = np.array([grid.mean(axis=(0, 1), dtype=np.float32) for grid in grids])
         else:
             recipe = Recipe.model_validate(FISHER | {"classes": [{"name": "a"}, {"name": "b"}]})
             extract = open_extractor(
@@ -72,9 +79,11 @@ def zero_shot(
     if options.shuffled:
         entries = [entries[n] for n in np.random.default_rng([options.seed, repeat]).permutation(len(entries))]
 
-    features, allowed = _features(frames, options.features, work), np.array([frame.truth.sets[0] for frame in frames])
+    allowed = np.array([frame.truth.sets[0] for frame in frames])
     test = np.array([frame.held_out for frame in frames]) | allowed[:, unseen].any(axis=1)
-    mean, matrix = whitening(features[~test])
+    parts = [_features(frames, kind, work) for kind in options.features]
+    features = np.hstack([part / np.sqrt(part[~test].var(axis=0).sum()) for part in parts])
+    mean, matrix = principal_axes(features[~test])
     theta = (features - mean) @ matrix
     weights, bonus = fit_joint_embedding(theta[~test], allowed[~test], entries, options.embedding, options.seed)
     scores, seen = theta[test] @ weights, ~unseen & allowed[test].any(axis=0)

@@ -9,7 +9,7 @@ from terrain_classifier.files import validate
 from terrain_classifier.methods.described import DESCRIBED
 from terrain_classifier.methods.model import Model, pack
 from terrain_classifier.training.describing.descriptions import Description, NewClass, knowledge
-from terrain_classifier.training.describing.joint_embedding import Embedding, fit_joint_embedding, whitening
+from terrain_classifier.training.describing.joint_embedding import Embedding, fit_joint_embedding, principal_axes
 from terrain_classifier.training.heads import read_bank
 
 SHARPNESS = 8  # a score ahead by the ranking margin of 1 is all but certain
@@ -44,7 +44,7 @@ def with_described(model: Model, added: Mapping[str, NewClass], seed: int = 0) -
         raise SettingsError("describing a class needs a model with at least four classes of config/descriptions.yaml")
 
     bank = read_bank(model)[0]
-    mean, matrix = whitening(bank.features[::4])
+    mean, matrix = principal_axes(bank.features[::4])
     theta, allowed = (bank.features - mean) @ matrix, np.pad(bank.allowed, ((0, 0), (0, len(guessed))))[:, known]
     entries = [said[classes[n].name] for n in known]
     weights, bonus = fit_joint_embedding(theta, allowed, entries, Embedding(kinds=kinds), seed)

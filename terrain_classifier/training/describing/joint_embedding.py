@@ -11,14 +11,16 @@ from terrain_classifier.arrays import Array
 from terrain_classifier.files import Document
 from terrain_classifier.training.describing.descriptions import Description, Kind, class_embedding
 
-STEPS, BATCH, RATE, DECAY = 200, 128, 0.5, 0.01
+STEPS, BATCH, RATE, DECAY = 200, 128, 0.5, 0.003
 FOLDS = 6
 GRID = 4  # steps from 0 to 1 of each `cmb` weight
 BONUSES = np.linspace(0, 3, 31)
 
 
 class Embedding(Document):
-    kinds: tuple[Kind, ...] = Field(("continuous", "vectors", "words", "hierarchy"), min_length=1, max_length=5)
+    kinds: tuple[Kind, ...] = Field(
+        ("binary", "continuous", "vectors", "words", "hierarchy"), min_length=1, max_length=5
+    )
     combine: Literal["cnc", "cmb"] = "cnc"
 
 
@@ -44,7 +46,10 @@ def _class_weights(features: Array, allowed: Array, phi: Array, seen: Array, see
     # The score needs only the part of φ that lies among the classes, which has few dimensions.
     left, strength, _ = np.linalg.svd(phi, full_matrices=False)
     phi = left * strength
-    return fit_ranking(features[rows], allowed[rows][:, seen], phi[seen], seed) @ phi.T
+    weights = fit_ranking(features[rows], allowed[rows][:, seen], phi[seen], seed) @ phi.T
+    # W has only met the seen classes' φ, and gives the others short vectors that could never win.
+    lengths = np.linalg.norm(weights, axis=0) + 1e-9
+    return weights * (lengths[seen].mean() / lengths)
 
 
 def mean_recall(scores: Array, allowed: Array, among: Array, of: Array) -> float:
@@ -88,10 +93,9 @@ def fit_joint_embedding(
     return np.tensordot(mix, [_class_weights(features, allowed, phi, seen, seed) for phi in phis], 1), float(bonus)
 
 
-def whitening(features: Array, axes: int = 96) -> tuple[Array, Array]:
-    """Return the mean and the matrix that make θ: the leading principal axes, half whitened, of norm about 1."""
+def principal_axes(features: Array, axes: int = 96) -> tuple[Array, Array]:
+    """Return the mean and the matrix that make θ: the leading principal axes, scaled to a norm of about 1."""
     from sklearn.decomposition import PCA
 
     pca = PCA(min(axes, *features.shape), svd_solver="randomized", random_state=0).fit(features)
-    matrix = pca.components_.T / (pca.explained_variance_ + 1e-9) ** 0.25
-    return pca.mean_, (matrix / np.sqrt(np.sqrt(pca.explained_variance_ + 1e-9).sum())).astype(np.float32)
+    return pca.mean_, (pca.components_.T / np.sqrt(pca.explained_variance_.sum() + 1e-9)).astype(np.float32)

@@ -62,7 +62,7 @@ class InvertedBottleneck(nn.Sequential):
         self.residual = stride == 1
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = super().forward(x)
+        y: Tensor = super().forward(x)  # type: ignore[no-untyped-call]
         return x + y if self.residual else y
 
 
@@ -104,7 +104,7 @@ class Backbone(nn.Module):
 
 
 def imagenet_features(images: Sequence[Array], side: int = 128) -> Array:
-    """Return each image's mean features from the backbone as ImageNet left it, each stride's of unit length."""
+    """Return each image's mean features from the backbone as ImageNet left it, power-normalised."""
     backbone, features = Backbone(3), []
     backbone.load_pretrained()
     backbone.eval()
@@ -117,4 +117,5 @@ def imagenet_features(images: Sequence[Array], side: int = 128) -> Array:
                 torch.from_numpy((pixels - IMAGENET_MEAN) / IMAGENET_DEVIATION).float().permute(0, 3, 1, 2)
             )
         features.append(torch.cat([nn.functional.normalize(layer.mean(dim=(2, 3))) for layer in layers], dim=1).numpy())
-    return np.concatenate(features)
+    means = np.concatenate(features)
+    return np.copysign(np.sqrt(np.abs(means)), means)
