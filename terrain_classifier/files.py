@@ -1,6 +1,7 @@
 """Finding the shipped files, reading users' documents, and writing without losing anything."""
 
 import os
+import re
 import shutil
 import site
 import sys
@@ -68,8 +69,9 @@ def read_yaml(path: Path, typed: bool = False) -> dict[Any, Any]:
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise SettingsError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES // 2**20} MB")
-        with path.open("rb") as file:
-            content = yaml.load(file, yaml.SafeLoader if typed else _TextLoader)
+        # Text pasted from a web page brings no-break spaces, and from a README its code fence.
+        data = re.sub(rb"(?m)^```.*", b"", path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
+        content = yaml.load(data, yaml.SafeLoader if typed else _TextLoader)
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise SettingsError(f"cannot read {path}: {error}") from error
     if not isinstance(content, dict):

@@ -26,7 +26,7 @@ class Inputs:
     def label(self, message: Any) -> tuple[Array, Result] | None:
         """Decode and classify an image. This alone may overlap the other calls."""
         with self._reporting(Problem.BAD_IMAGE):
-            rgb = decode_image(message)
+            rgb = decode_image(message, self.pipeline.enough_width)
             return rgb, self.pipeline.classify(rgb)
         return None
 

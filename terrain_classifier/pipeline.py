@@ -10,6 +10,7 @@ import numpy as np
 
 from terrain_classifier.arrays import Array
 from terrain_classifier.errors import GeometryError, SettingsError
+from terrain_classifier.features.frame import PATCH
 from terrain_classifier.limits import UNKNOWN
 from terrain_classifier.mapping.gait import Advice, Governor
 from terrain_classifier.mapping.grids import Grid, MapMask, rolling_grid
@@ -56,6 +57,7 @@ class Pipeline:
         self.profile = Profile(read_profile(settings.profile, classes), classes, settings)
         self.problems = Problems(clock)
         self.mapper = Mapper(classes, self.profile, settings, clock, self.problems)
+        self.enough_width = 2 * PATCH * self.classifier.manifest.columns  # pixels; more are only shrunk away
         self.paused = False
         self.motion = AT_REST
         self._governor = Governor()

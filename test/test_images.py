@@ -34,6 +34,14 @@ def test_padded_rows_do_not_shear(encoding):
         assert np.array_equal(decode_image(message), expected)
 
 
+@pytest.mark.parametrize("encoding", ["bgr8", "rgba8", "rgb16", "bgra16"])
+def test_halving_while_decoding_changes_no_label(classifier, scene, encoding):
+    large = cv2.resize(scene, (1400, 1050))
+    halved = decode_image(encode_image(large, encoding), enough=640)
+    assert halved.shape == (525, 700, 3)
+    assert np.array_equal(classifier.classify(halved).probabilities, classifier.classify(large).probabilities)
+
+
 @pytest.mark.parametrize("order", ["<", ">"])
 def test_sixteen_bits_in_either_byte_order(order):
     message = encode_image(np.zeros((16, 16, 3), np.uint8), "rgb16")

@@ -46,6 +46,19 @@ def test_the_box_marks_its_foot_and_leaves_no_streak(world, driven):
     assert not terrain.probabilities_at(cells((11.5, 13), (0.45, 0.65))).any()  # what it hides stays unseen
 
 
+def test_the_default_model_puts_the_box_on_the_costmap(world, classifier):
+    robot = Robot(camera_height=0)
+    robot.mapper.calibration = CALIBRATION
+    robot.mapper.add_transforms([MOUNT, OPTICAL], static=True)
+    for step in range(15, 65):
+        robot.now, robot.pose = robot.now + 0.2, world.robot(step / 5)
+        robot.odometry()
+        result = classifier.classify(world.render(*robot.pose)[0])
+        robot.pipeline.add_labels(robot.now, OPTICAL.child, (640, 480), result)
+    costmap = robot.pipeline.tick().costmap
+    assert sum(costmap.at(*cell) > 60 for cell in cells((9.7, 11), (0.2, 1))) >= 8
+
+
 def test_cost_is_expected_over_the_probabilities():
     robot, result = Robot(), certain(np.full((30, 40), ASPHALT))
     result.probabilities[..., [ASPHALT, WATER, SKY]] = 0.48, 0.32, 0.2

@@ -44,7 +44,12 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         message = encode_image(cv2.resize(world.render(x, y, yaw)[0], size), encoding)
         mapper.add_transforms([Transform("odom", MOUNT.parent, now, (x, y, 0), quaternion(yaw=yaw))], static=False)
         pipeline.admit(now)
-        frame = timed("shrink", working_frame, timed("decode", decode_image, message), classifier.manifest.columns)
+        frame = timed(
+            "shrink",
+            working_frame,
+            timed("decode", decode_image, message, pipeline.enough_width),
+            classifier.manifest.columns,
+        )
         features = timed("features", classifier.extract, frame)
         result = timed("confidence", classifier.decide, frame, features, timed("head", classifier.head, features))
         timed(

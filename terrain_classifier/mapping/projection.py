@@ -12,6 +12,7 @@ from terrain_classifier.mapping.rig import Viewpoint
 
 NOTHING, GROUND, UPRIGHT, MIXED = 0, 1, 2, 3  # what a patch shows; sky and unknown are nothing
 FOOT_DEPTH = 0.3  # m
+WAVER = 1.0  # m
 SIDE_PROBE = 3  # patches
 
 
@@ -25,6 +26,7 @@ class Sightings:
     distance: Array  # m from the camera, on the ground
     is_covered: Array  # by an upright thing
     is_hidden: Array  # behind the thing's foot, or too near its outline to tell
+    is_far_behind: Array  # hidden, and by more than the place of a foot wavers
 
 
 class _Eye:
@@ -95,5 +97,10 @@ def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, ma
     if len(covered):
         depth = max(FOOT_DEPTH, 1.5 * resolution)
         is_hidden[is_covered] = ~_feet(eye, x[covered], y[covered], distance[covered], depth)
+    is_far_behind, hidden = is_hidden.copy(), shown[is_hidden]
+    nearer = np.maximum(1 - WAVER / (distance[hidden] + 1e-6), 0)
+    is_far_behind[is_hidden] = eye.look(*eye.place(x[hidden] * nearer, y[hidden] * nearer))[1] >= UPRIGHT
     left, bottom = cell.astype(int) - reach
-    return Sightings(columns[shown] + left, rows[shown] + bottom, patch[shown], distance[shown], is_covered, is_hidden)
+    return Sightings(
+        columns[shown] + left, rows[shown] + bottom, patch[shown], distance[shown], is_covered, is_hidden, is_far_behind
+    )

@@ -5,7 +5,8 @@ A dense window follows the robot in steps of a tile. Tiles that it leaves are pa
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import partial
+from itertools import islice, product
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from terrain_classifier.settings import Settings
 TILE = 64  # cells
 MEMORY = 1.0  # s in which new views replace most of what was seen from as near
 HALF_WEIGHT = 2.5  # m at which a patch covers so much ground that its evidence counts half
+FOOT_WORTH = np.float32(4)  # a foot is thin and its place wavers, so each cell sees it only part of the time
+ROUGH = 0.1  # evidence; a mark with more stays, even when something nearer comes to hide it
 PASSING = 3.0  # s after which the mark of an upright thing goes, unless it was lasting
 
 
@@ -42,7 +45,7 @@ class TerrainMap:
     @property
     def nbytes(self) -> int:
         """The memory held by ground outside the window."""
-        return sum(tile.nbytes for tile in self._packed.values())
+        return sum(len(self._packed) * tile.nbytes for tile in islice(self._packed.values(), 1))  # all are one size
 
     def centre_on(self, position: Array) -> None:
         """Move the window, if the robot has left its middle tile by more than half a metre."""
@@ -62,11 +65,11 @@ class TerrainMap:
                 self._drop_passers(old[area], math.inf)
                 self._packed[key] = PackedCells(old[area], self.profile)
 
-        excess = self.nbytes - self._cap
-        for key in sorted(self._packed, key=lambda key: -math.dist(key, tiles + self._margin)) if excess > 0 else []:
-            excess -= self._packed.pop(key).nbytes
-            if excess <= 0:
-                break
+        if self.nbytes > self._cap:  # drop a tenth at once, so that the sorting is rare
+            nearest = sorted(self._packed, key=partial(math.dist, (tiles + self._margin).tolist()))
+            self._packed = {
+                key: self._packed[key] for key in nearest[: int(0.9 * len(nearest) * self._cap / self.nbytes)]
+            }
 
     def fuse(self, seen: Sightings, probabilities: Array, seconds: float) -> None:
         """Add a frame that stands for `seconds` of looking. `probabilities` is rows × columns × classes."""
@@ -75,9 +78,11 @@ class TerrainMap:
         self.window.covered.put(index[inside], covered.clip(0, 2 * LASTING))
         worth = 1 / (1 + (seen.distance / HALF_WEIGHT) ** 4)  # of a second's looking
 
-        # From afar a foot is placed roughly. A nearer view that finds the mark behind the foot takes it back.
+        # From afar a foot is placed roughly. A nearer view that finds the mark far behind the foot takes it back.
         earlier = self.window.weight.take(index)
-        rough = inside & seen.is_hidden & (earlier > 0) & (earlier < 0.5 * MEMORY * worth)
+        rough = (
+            inside & seen.is_far_behind & (earlier > 0) & (earlier < np.minimum(FOOT_WORTH / 2 * MEMORY * worth, ROUGH))
+        )
         self._unmark(self.window, np.divmod(index[rough], len(self.window.weight)))
 
         used = np.flatnonzero(inside & ~seen.is_hidden)
@@ -89,7 +94,7 @@ class TerrainMap:
         cells, stored = self.window, self.window.probabilities.reshape(-1, observed.shape[1])
 
         # A running mean. Old evidence fades no faster than new comes in, so a far glimpse cannot undo a near look.
-        gain, before = np.float32(seconds) * worth, earlier[used]
+        gain, before = np.float32(seconds) * worth * np.where(is_foot, FOOT_WORTH, np.float32(1)), earlier[used]
         weight = before - np.minimum(before * np.float32(seconds / MEMORY), gain) + gain
         belief, update = stored.take(index, axis=0), observed.take(patch, axis=0)
         agrees = belief.argmax(axis=1) == observed.argmax(axis=1)[patch]
@@ -126,7 +131,7 @@ class TerrainMap:
 
     def cost_blocks(self, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:
         """Yield the first cell (x, y) and the costs of each seen tile that reaches into a box, given in metres."""
-        (left, bottom), (right, top) = np.floor(np.array([low, high]) / (self.resolution * TILE))
+        (left, bottom), (right, top) = np.floor(np.array([low, high]) / (self.resolution * TILE)).tolist()
         tiles: dict[tuple[int, int], Cells | PackedCells] = dict(self._packed)
         tiles |= {key: self.window[area] for key, area in self._areas() if self.window.weight[area].any()}
         for key, tile in tiles.items():

@@ -1,5 +1,6 @@
 """Image messages to RGB, live and recorded alike. `cv_bridge` would do, but it breaks under NumPy 2."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ LAYOUTS |= dict.fromkeys(("yuv422", "uyvy"), Layout(2, cv2.COLOR_YUV2RGB_UYVY))
 LAYOUTS |= dict.fromkeys(("yuv422_yuy2", "yuyv"), Layout(2, cv2.COLOR_YUV2RGB_YUY2))
 LAYOUTS |= {"8uc1": LAYOUTS["mono8"], "8uc3": LAYOUTS["bgr8"], "8uc4": LAYOUTS["bgra8"]}  # OpenCV's own order
 SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
+STRIP = 16  # rows
 DEPTH = re.compile(r"16uc1|32fc1|64fc1|.*compresseddepth.*")
 
 
@@ -56,7 +58,7 @@ def _rows(message: Any, count: int, row_bytes: int) -> Array:
     return data[: count * step].reshape(count, step)[:, :row_bytes]
 
 
-def _decode_raw(message: Any) -> Array:
+def _decode_raw(message: Any, enough: float) -> Array:
     encoding, height, width = message.encoding.lower(), message.height, message.width
     _refuse_depth(encoding)
     check_image_size(width, height)
@@ -71,9 +73,24 @@ def _decode_raw(message: Any) -> Array:
     if channels == 2 and width % 2:
         raise InputError(f"'{encoding}' needs an even width, not {width}")
     pixels = _rows(message, height, width * channels * bits // 8)
-    if bits == 16:
-        pixels = cv2.extractChannel(pixels.reshape(height, -1, 2), 0 if message.is_bigendian else 1)
-    pixels = pixels.reshape(height, width, channels)
+
+    def eight_bit(rows: Array) -> Array:
+        if bits == 16:
+            words = np.ascontiguousarray(rows).view("<u2")  # read so, a big-endian word's high byte is the low one
+            rows = words.astype(np.uint8) if message.is_bigendian else cv2.convertScaleAbs(words, alpha=1 / 257)
+        return rows.reshape(len(rows), width, channels)
+
+    if (
+        channels >= 3
+        and (conversion is not None or bits == 16)
+        and width >= 2 * enough
+        and width % 2 == height % 2 == 0
+    ):
+        # The classifier's first step is this same halving. Done first, and in strips, it spares a full-size copy.
+        strips = (eight_bit(pixels[top : top + STRIP]) for top in range(0, height, STRIP))
+        pixels = np.vstack([cv2.resize(strip, (width // 2, len(strip) // 2)) for strip in strips])
+    else:
+        pixels = eight_bit(pixels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
@@ -88,9 +105,12 @@ def _decode_compressed(message: Any) -> Array:
     return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if "compressed rgb" in form else rgb
 
 
-def decode_image(message: Any) -> Array:
-    """Return a `sensor_msgs/Image` or `CompressedImage` as uint8 RGB. It may share the message's memory."""
-    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+def decode_image(message: Any, enough: float = math.inf) -> Array:
+    """Return a `sensor_msgs/Image` or `CompressedImage` as uint8 RGB. It may share the message's memory.
+
+    It may come at half its size, if it is then still `enough` pixels wide.
+    """
+    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message, enough)
 
 
 def is_grey(rgb: Array) -> bool:

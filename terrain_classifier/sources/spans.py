@@ -36,7 +36,7 @@ def _header(row: list[str]) -> list[int] | None:
 
 
 def _seconds(text: str) -> float:
-    match = TIME.fullmatch(unicodedata.normalize("NFKC", text).lower().replace(",", "."))
+    match = TIME.fullmatch(text.lower().replace(",", "."))
     if not match or not (seconds := 3600 * float(match[1] or 0) + 60 * float(match[2] or 0) + float(match[3])) < 1e11:
         raise ValueError(f"'{text}' is not a time; write seconds, such as 12.5, or 1:02.5")
     return seconds
@@ -53,9 +53,7 @@ def _parse(text: str) -> list[Span]:
     spans: list[Span] = []
     for row in reader:
         start, end, label = (row[column].strip() if column < len(row) else "" for column in columns)
-        is_units = (
-            not spans and not re.search(r"\d", start + end) and bool(re.fullmatch(r"\W*(s|sec|seconds)\W*", start))
-        )
+        is_units = not spans and all(re.fullmatch(r"\W*(s|sec|seconds)?\W*", time) and time for time in (start, end))
         if is_units or not (start + end + label).strip("`"):
             continue
         try:
@@ -72,7 +70,9 @@ def _parse(text: str) -> list[Span]:
 class Spans:
     def __init__(self, path: Path) -> None:
         try:
-            self.spans = sorted(_parse(path.read_text("utf-8-sig")), key=lambda span: span.start)
+            self.spans = sorted(
+                _parse(unicodedata.normalize("NFKC", path.read_text("utf-8-sig"))), key=lambda span: span.start
+            )
         except UnicodeDecodeError:
             raise InputError(f"{path} is not UTF-8; save it as CSV UTF-8") from None
         except (OSError, ValueError, csv.Error) as error:

@@ -47,4 +47,7 @@ def hold_out(groups: Sequence[str], present: Array, share: float, rng: np.random
         after = taken + counts[group]
         if ((after - share) ** 2).sum() < ((taken - share) ** 2).sum() and after.max() <= 0.5:
             held[group], taken = True, after
+    spare = np.flatnonzero((counts.max(axis=1) <= 0.5) & counts.any(axis=1))
+    if len(spare) and not held.any():  # with a handful of frames, any group is more than the share
+        held[spare[0]] = True
     return held[member]

@@ -43,7 +43,7 @@ class Truth:
 
 def canonical(label: str) -> str:
     """Spell a name, index or colour in one way, whatever its case, padding or notation."""
-    label = unicodedata.normalize("NFKC", label).strip()
+    label = unicodedata.normalize("NFKC", label).strip().removesuffix(".")
     if re.fullmatch(r"#[0-9a-fA-F]{6}", label):
         return ",".join(map(str, bytes.fromhex(label[1:])))
     if re.fullmatch(r"[(\[]?\s*[0-9]{1,9}([,;\s]+[0-9]{1,9})*\s*[)\]]?", label):
