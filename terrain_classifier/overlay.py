@@ -48,5 +48,7 @@ class Painter:
     def __call__(self, rgb: Array, labels: Array) -> Array:
         """Return the frame, `OVERLAY_WIDTH` wide, tinted by `labels` of any resolution and with a legend below."""
         size = OVERLAY_WIDTH, round(rgb.shape[0] * OVERLAY_WIDTH / rgb.shape[1])
-        tinted = cv2.addWeighted(cv2.resize(rgb, size), 0.5, resampled(self._colours[labels], *size), 0.5, 0)
+        tinted = cv2.addWeighted(
+            cv2.resize(rgb, size), 0.5, self._colours.take(resampled(labels, *size), axis=0), 0.5, 0
+        )
         return np.vstack([tinted, self._legend])

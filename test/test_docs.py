@@ -84,7 +84,7 @@ def test_every_key_of_a_recipe_is_explained():
 def test_the_shipped_studies_are_valid(path):
     candidates = list(read_study(path.stem).candidates())
     assert len(dict(candidates)) == len(candidates) > 5
-    for name, content in candidates:
+    for name, content in ((name, recipe.resolved(content)) for name, content in candidates):
         validate(ZeroShot if content["method"] == "joint_embedding" else recipe.Recipe, content, name)
 
 

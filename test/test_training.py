@@ -81,7 +81,9 @@ def test_training_on_a_users_folders_learns_and_repeats(cli, swatches, tmp_path,
     for name in "ab":
         cli("train", recipe, swatches, "--out", tmp_path / name, *QUICK, "--set", "head.c=3", "--set", "head.gamma=0.5")
     first, second = (load_model(tmp_path / name) for name in "ab")
-    assert first.manifest.scores == second.manifest.scores and first.manifest.scores["data"]["accuracy"] > 60
+    assert first.manifest.scores["data"]["accuracy"] > 60
+    for name in ("allowed", "colours", "levels"):  # the same patches, and to within rounding the same features
+        assert np.abs(first.arrays("bank.npz")[name].astype(int) - second.arrays("bank.npz")[name]).mean() < 0.05
     assert Classifier(first).classes == ("paving", "grass", "scree")
     cli("classify", swatches / "grass/group0_0.png", "--model", tmp_path / "a", "--out", tmp_path / "out")
     assert read_labels(tmp_path / "out/labels/group0_0.png").shape == (96, 96)

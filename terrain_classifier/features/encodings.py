@@ -93,9 +93,9 @@ def locality_constrained_coding(x: Array, book: Codebook) -> Array:
 
 def _moments(x: Array, weights: Array, words: Array) -> tuple[Array, Array]:
     """Return, for each group and word, the mean weight and the mean weighted residual."""
-    weights = weights.reshape(*x.shape[:2], -1).transpose(0, 2, 1) / x.shape[1]
-    mass = weights.sum(axis=2, keepdims=True)
-    return mass, weights @ x - mass * words
+    weights = weights.reshape(*x.shape[:2], -1).transpose(0, 2, 1)
+    mass = weights.sum(axis=2, keepdims=True) / x.shape[1]
+    return mass, weights @ x / x.shape[1] - mass * words
 
 
 def _flat(x: Array) -> Array:
@@ -122,12 +122,17 @@ def super_vector_coding(x: Array, book: Codebook) -> Array:
 def fisher_vector(x: Array, book: Codebook) -> Array:
     """FV (16 to 18): each word's differences in mean, then in variance."""
     means, variances, priors = book.words, book.variances, book.priors[:, None]
-    powers = np.concatenate([x, x * x], axis=2)
-    constant = np.log(book.priors) - (np.log(variances) + means**2 / variances).sum(axis=1) / 2
-    posteriors = softmax(_flat(powers) @ np.hstack([means / variances, -0.5 / variances]).T + constant)
-    terms = _moments(powers, posteriors, np.hstack([means, means**2 + variances]))[1]
-    first, second = np.split(terms, 2, axis=2)
-    second -= 2 * means * first
+    squares = x * x
+    # Words come first here, because NumPy reduces a short last axis slowly.
+    posteriors = (means / variances) @ _flat(x).T
+    posteriors -= (0.5 / variances) @ _flat(squares).T
+    posteriors += np.log(priors) - (np.log(variances) + means**2 / variances).sum(axis=1, keepdims=True) / 2
+    posteriors -= posteriors.max(axis=0)
+    np.exp(np.maximum(posteriors, -50, out=posteriors), out=posteriors)  # smaller numbers would slow the products
+    posteriors /= posteriors.sum(axis=0)
+    first = _moments(x, posteriors.T, means)[1]
+    second = _moments(squares, posteriors.T, means**2 + variances)[1] - 2 * means * first
+    terms = np.concatenate([first, second], axis=2)
     terms /= np.hstack([np.sqrt(priors * variances), np.sqrt(2 * priors) * variances])
     return terms
 

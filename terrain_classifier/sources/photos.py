@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".p
 Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 
 
-def open_picture(data: bytes) -> Image.Image:
+def open_picture(data: bytes) -> Any:
     """Read a picture's header, and refuse it by its size before any pixel is decoded."""
     try:
         picture = Image.open(io.BytesIO(data))
@@ -31,10 +32,12 @@ def open_picture(data: bytes) -> Image.Image:
 
 def decode_picture(data: bytes, upright: bool = True) -> Array:
     """Decode to uint8 RGB, whatever the depth and channels. `upright` applies the EXIF rotation."""
-    open_picture(data)
+    picture = open_picture(data)
+    # OpenCV 4 fills the rest of a JPEG that lacks its end marker with grey. Pillow has read up to the pixels.
+    is_cut = picture.format in ("JPEG", "MPO") and data.find(b"\xff\xd9", picture.fp.tell()) < 0
     flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
     bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if bgr is None:
+    if bgr is None or is_cut:
         raise InputError("the picture is damaged or cut short")
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 

@@ -10,6 +10,12 @@ from terrain_classifier.files import Document, locate, read_yaml, validate
 from terrain_classifier.training.recipe import merged
 
 
+def _word(key: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{key}={'+'.join(value)}"
+    return f"{key.rpartition('.')[2]}={'+'.join(map(str, value)) if isinstance(value, list) else value}"
+
+
 class Study(Document):
     """Each block of `grid` changes `base`. A list in a block holds alternatives, and all their combinations run."""
 
@@ -25,10 +31,7 @@ class Study(Document):
         for block in self.grid:
             for values in product(*(value if isinstance(value, list) else [value] for value in block.values())):
                 changes = dict(zip(block, values, strict=True))
-                words = [
-                    f"{key.rpartition('.')[2]}={'+'.join(v) if isinstance(v, list) else v}"
-                    for key, v in changes.items()
-                ]
+                words = [_word(key, value) for key, value in changes.items()]
                 yield " ".join(words) or "base", merged(self.base, changes)
 
 
