@@ -91,7 +91,7 @@ class Classifier:
         threads: int = 1,
         min_confidence: float = DEFAULTS.min_confidence,
     ) -> "Classifier":
-        """Open a shipped model by name, or a model folder. `threads` also limits OpenCV and BLAS, for the whole process."""
+        """Open a shipped model by name, or a model folder. `threads` also limits OpenCV and BLAS, process-wide."""
         return cls(load_model(model), threads, min_confidence)
 
     def classify(self, rgb: Array) -> Result:
