@@ -64,6 +64,17 @@ class _TextLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+def _check_expansion(content: Any) -> None:
+    """A few lines of aliases can stand for billions of values, or for themselves."""
+    waiting, count = [content], 0
+    while waiting:
+        item = waiting.pop()
+        children = list(item.values()) if isinstance(item, dict) else item if isinstance(item, list) else []
+        waiting += children
+        if (count := count + len(children)) > MAX_DOCUMENT_BYTES // 4:
+            raise ValueError("its aliases expand to too many values")
+
+
 def read_yaml(path: Path, typed: bool = False) -> dict[Any, Any]:
     """Read a YAML mapping. Scalars stay text for a schema to convert, unless `typed`."""
     try:
@@ -72,6 +83,7 @@ def read_yaml(path: Path, typed: bool = False) -> dict[Any, Any]:
         # Text pasted from a web page brings no-break spaces, and from a README its code fence.
         data = re.sub(rb"(?m)^```.*", b"", path.read_bytes().replace("\N{NO-BREAK SPACE}".encode(), b" "))
         content = yaml.load(data, yaml.SafeLoader if typed else _TextLoader)
+        _check_expansion(content)
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
         raise SettingsError(f"cannot read {path}: {error}") from error
     if not isinstance(content, dict):

@@ -81,6 +81,7 @@ def test_a_compressed_image_is_decoded_by_its_real_shape(scene):
     assert np.array_equal(decoded(grey, "yuv422; jpeg compressed mono8"), np.dstack([grey] * 3))
     assert np.array_equal(decoded(scene, "rgb8; png compressed bgr8"), scene)
     assert np.array_equal(decoded(scene[..., ::-1], "rgb8; png compressed rgb8"), scene)
+    assert np.array_equal(decoded(scene[..., ::-1], "bgr8; png compressed"), scene)  # old image_transport
     mosaic = encode_image(scene, "bayer_grbg8").data.reshape(grey.shape)
     assert np.abs(decoded(mosaic, "bayer_grbg8; png compressed ") - scene).mean() < 4
 

@@ -13,9 +13,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.activation import Activation
 from terrain_classifier.ros.outputs import Publishers
 from terrain_classifier.ros.parameters import Parameters
-from terrain_classifier.ros.session import Session
 from terrain_classifier.settings import NODE_NAME, Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -29,7 +29,7 @@ class TerrainNode(LifecycleNode):
         self.parameters = Parameters(self)
         self.pipeline: Pipeline | None = None
         self._outputs: Publishers | None = None
-        self._session: Session | None = None
+        self._activation: Activation | None = None
         self._pipeline_lock = threading.Lock()
 
     def start(self) -> bool:
@@ -48,14 +48,14 @@ class TerrainNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self.pipeline and self._outputs
-        self._session = Session(self, self.pipeline, self._outputs, self._pipeline_lock)
+        self._activation = Activation(self, self.pipeline, self._outputs, self._pipeline_lock)
         self.get_logger().info(f"classifying {self.resolve_topic_name('image')} with {self.pipeline.settings.model}")
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
-        if self._session:
-            self._session.close()
-        self._session = None
+        if self._activation:
+            self._activation.close()
+        self._activation = None
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:

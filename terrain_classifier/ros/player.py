@@ -13,8 +13,8 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from terrain_classifier.errors import TerrainError
+from terrain_classifier.ros.activation import STATIC_TF
 from terrain_classifier.ros.matching import LATCHED
-from terrain_classifier.ros.session import STATIC_TF
 from terrain_classifier.settings import Settings
 from terrain_classifier.sources.bags.bag import Bag, typestore
 from terrain_classifier.sources.bags.topics import camera_topic, side_topics

@@ -102,7 +102,8 @@ def _decode_compressed(message: Any) -> Array:
     original = form.partition(";")[0].strip()
     if original.startswith("bayer") and original in LAYOUTS and "compressed bgr" not in form:
         return cv2.cvtColor(cv2.extractChannel(rgb, 0), LAYOUTS[original].conversion or 0)
-    return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if "compressed rgb" in form else rgb
+    swapped = original.startswith(("rgb", "bgr")) and "compressed" in form and "compressed bgr" not in form
+    return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if swapped else rgb
 
 
 def decode_image(message: Any, enough: float = math.inf) -> Array:

@@ -25,7 +25,7 @@ from terrain_classifier.sources.messages import COMPRESSED, IMAGE
 STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class Session:
+class Activation:
     def __init__(self, node: Node, pipeline: Pipeline, publishers: Publishers, lock: threading.Lock) -> None:
         self._node, self._pipeline, self._publish, self._lock = node, pipeline, publishers, lock
         self._image_topic = node.resolve_topic_name("image").removesuffix("/compressed")
