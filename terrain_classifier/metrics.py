@@ -12,15 +12,19 @@ from terrain_classifier.limits import UNKNOWN
 CONFIDENCE_BINS = 10
 
 
+def _shares(odds: Array) -> Array:
+    return odds / np.einsum("...i->...", odds)[..., None]  # several times faster than `sum` over a short axis
+
+
 def softmax(scores: Array) -> Array:
     odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    return _shares(odds)
 
 
 def tempered(probabilities: Array, temperature: float) -> Array:
     """Soften probabilities (above 1) or sharpen them (below 1). Their order stays."""
     odds = np.exp(np.log(probabilities + np.float32(1e-4)) / np.float32(temperature))
-    return odds / (odds @ np.ones(odds.shape[-1], np.float32))[..., None]
+    return _shares(odds)
 
 
 class Scores:

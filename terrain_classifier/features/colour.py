@@ -30,5 +30,5 @@ def colour_cues(frame: Array) -> Array:
     """
     rows, columns = frame.shape[0] // PATCH, frame.shape[1] // PATCH
     opponent = cv2.transform(np.log(shrink(frame, columns, rows) + np.float32(8)), OPPONENT)
-    height = np.broadcast_to(np.linspace(-1, 1, rows, dtype=np.float32)[:, None, None], (rows, columns, 1))
+    height = (np.arange(rows, dtype=np.float32) * (2 / (rows - 1)) - 1).repeat(columns).reshape(rows, columns, 1)
     return np.concatenate([height, opponent, opponent - np.array(cv2.mean(opponent)[:3], np.float32)], axis=2)

@@ -1,6 +1,7 @@
 """Shape, colour and texture histograms, fused by discriminant correlation analysis (Li, Xu, Wang, Wang, Shen)."""
 
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Annotated, Literal
 
 import cv2
@@ -67,7 +68,7 @@ def pooled_histograms(frame: Array, maps: list[tuple[Array, int]], axes: Array, 
     Pooling is linear, so the projection comes first, and only a few values a patch are pooled.
     """
     grid = frame.shape[0] // PATCH, frame.shape[1] // PATCH
-    tables = np.split(axes, np.cumsum([bins for _, bins in maps])[:-1])
+    tables = (axes[start:stop] for start, stop in pairwise(accumulate((bins for _, bins in maps), initial=0)))
     planes = [projected_histograms(codes, t, *grid) for (codes, _), t in zip(maps, tables, strict=True)]
     return region_means(reduce(np.add, planes), regions).transpose(1, 2, 0)
 

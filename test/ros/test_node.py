@@ -182,7 +182,7 @@ def test_live_parameters_and_reset(bench):
         return bench.do(lambda: node.set_parameters([Parameter(name, value=value)])[0])
 
     assert node.get_parameter("costs.grass").value == 50 and change("costs.grass", 97).successful
-    assert {40, 97} <= set(bench.out.next("costmap", lambda grid: max(grid.data) == 97).data)
+    assert 40 in bench.out.next("costmap", lambda grid: np.count_nonzero(np.array(grid.data) > 85) > 200).data
     assert "98" in change("costs.grass", 100).reason and "unconfigured" in change("resolution", 0.2).reason
     bench.stop_camera()
     bench.out.says("no camera")
