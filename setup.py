@@ -3,6 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "terrain_classifier"
+REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt")  # colcon may run a link to this file
 SHARED = [path for folder in ("config", "launch", "models") for path in sorted(Path(folder).rglob("*"))]
 
 setup(
@@ -21,7 +22,7 @@ setup(
         (f"lib/{NAME}", ["scripts/node", "scripts/play_bag"]),
     ],
     entry_points={"console_scripts": [f"terrain-classifier = {NAME}.cli.main:main"]},
-    install_requires=[line for line in Path("requirements.txt").read_text().splitlines() if not line.startswith("#")],
+    install_requires=[line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")],
     extras_require={
         "train": ["torch>=2.6", "transformers>=4.40", "safetensors", "huggingface_hub"],
         "describe": ["tokenizers", "huggingface_hub"],
