@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.diagnostics import Problem
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.pipeline import Pipeline
-from terrain_classifier.problems import Problem
+from terrain_classifier.sensors.images import decode_image, is_grey
 from terrain_classifier.sources import messages
-from terrain_classifier.sources.images import decode_image, is_grey
 
 
 class Inputs:

@@ -8,19 +8,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.diagnostics import Problem, Problems
+from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import GeometryError, SettingsError
 from terrain_classifier.features.frame import PATCH
-from terrain_classifier.limits import UNKNOWN
-from terrain_classifier.mapping.gait import Advice, Governor
-from terrain_classifier.mapping.grids import Grid, MapMask, rolling_grid
-from terrain_classifier.mapping.mapper import STALE, LabelledFrame, Mapper
-from terrain_classifier.mapping.profile import Profile, read_profile
-from terrain_classifier.mapping.rig import Motion
-from terrain_classifier.mapping.way import way_ahead
+from terrain_classifier.geometry.rig import Motion
+from terrain_classifier.map.mapper import STALE, LabelledFrame, Mapper
 from terrain_classifier.methods.classifier import Classifier, Result
-from terrain_classifier.problems import Problem, Problems
-from terrain_classifier.settings import Settings
+from terrain_classifier.policy.gait import Advice, Governor
+from terrain_classifier.policy.grids import Grid, MapMask, rolling_grid
+from terrain_classifier.policy.profile import Profile, read_profile
+from terrain_classifier.policy.way import way_ahead
 
 TICK = 0.2  # s
 TICKS_PER_MASK = 5

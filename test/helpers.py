@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from terrain_classifier import Classifier
-from terrain_classifier.mapping.camera import Calibration
-from terrain_classifier.mapping.transforms import Transform, quaternion
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.geometry.camera import Calibration
+from terrain_classifier.geometry.transforms import Transform, quaternion
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.pipeline import Pipeline
-from terrain_classifier.settings import Settings
-from terrain_classifier.sources.photos import encode_picture
+from terrain_classifier.sensors.pictures import encode_picture
 
 CLASSES = (
     "asphalt",

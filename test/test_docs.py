@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 import pytest
 
-from terrain_classifier import limits
 from terrain_classifier.cli.main import main
+from terrain_classifier.common import limits
+from terrain_classifier.common.diagnostics import Problem
+from terrain_classifier.common.files import validate
+from terrain_classifier.common.settings import Settings, is_live
 from terrain_classifier.evaluation.comparison.study import read_study
 from terrain_classifier.evaluation.comparison.zero_shot import ZeroShot
-from terrain_classifier.files import validate
-from terrain_classifier.problems import Problem
-from terrain_classifier.settings import Settings, is_live
 from terrain_classifier.training import recipe
 
 ROOT = Path(__file__).parents[1]

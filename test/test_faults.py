@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from helpers import ASPHALT, PINHOLE, Robot, band, everywhere, view
 
-from terrain_classifier.mapping.gait import Advice
+from terrain_classifier.policy.gait import Advice
 
 CAUTIOUS, CRUISING = Advice("unknown", "unknown", "crawl", 20), Advice("asphalt", "asphalt", "road", 100)
 GROUND = band(2, 3)

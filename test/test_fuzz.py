@@ -14,18 +14,18 @@ from helpers import CLASSES, Robot, band, certain, default_classifier, save_phot
 from test_bags import write
 
 from terrain_classifier import Classifier
+from terrain_classifier.common.files import share_directory
+from terrain_classifier.common.settings import Settings, read_parameters
 from terrain_classifier.errors import TerrainError
-from terrain_classifier.files import share_directory
 from terrain_classifier.inputs import Inputs
-from terrain_classifier.mapping.profile import read_profile
 from terrain_classifier.nav2.check import check_file
-from terrain_classifier.settings import Settings, read_parameters
+from terrain_classifier.policy.profile import read_profile
+from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources import messages
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.sources.datasets.masks import read_mask
-from terrain_classifier.sources.images import decode_image
 from terrain_classifier.sources.photos import read_photo
 from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image

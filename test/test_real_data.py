@@ -9,9 +9,9 @@ import pytest
 import yaml
 from helpers import report_of
 
-from terrain_classifier.mapping.camera import Calibration, Camera
-from terrain_classifier.mapping.projection import GROUND, project
-from terrain_classifier.mapping.rig import Viewpoint
+from terrain_classifier.geometry.camera import Calibration, Camera
+from terrain_classifier.geometry.projection import GROUND, project
+from terrain_classifier.geometry.rig import Viewpoint
 
 DATA = Path(os.environ.get("TERRAIN_DATA", ""))
 pytestmark = pytest.mark.skipif("TERRAIN_DATA" not in os.environ, reason="TERRAIN_DATA is not set")

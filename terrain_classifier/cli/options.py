@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from terrain_classifier.settings import Settings
+    from terrain_classifier.common.settings import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -36,7 +36,7 @@ def assignments(changes: Iterable[str]) -> dict[str, str]:
 
 def read_settings(params: Path | None = None, changes: Iterable[str] = (), **options: Any) -> "Settings":
     """Lay `--set` over the parameter file, and the options that were given over both."""
-    from terrain_classifier.settings import Settings, read_parameters
+    from terrain_classifier.common.settings import Settings, read_parameters
 
     given = {name: value for name, value in options.items() if value is not None}
     return Settings().changed((read_parameters(params) if params else {}) | assignments(changes) | given)

@@ -111,8 +111,8 @@ def benchmark(
     models: tuple[str, ...], size: str, encoding: str, frames: int, params: Path | None, changes: tuple[str, ...]
 ) -> None:
     """Time each stage on this machine."""
+    from terrain_classifier.common.limits import check_image_size
     from terrain_classifier.evaluation.benchmark import time_stages
-    from terrain_classifier.limits import check_image_size
 
     if not (sides := re.fullmatch(r"(\d*[02468])[x×](\d*[02468])", size.lower())):
         raise click.BadParameter("write even numbers, such as 1280x720", param_hint="--size")

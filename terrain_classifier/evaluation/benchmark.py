@@ -8,12 +8,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.features.frame import working_frame
-from terrain_classifier.mapping.grids import Grid
-from terrain_classifier.mapping.transforms import Transform, quaternion
+from terrain_classifier.geometry.transforms import Transform, quaternion
 from terrain_classifier.pipeline import TICK, Pipeline
-from terrain_classifier.settings import Settings
-from terrain_classifier.sources.images import decode_image
+from terrain_classifier.policy.grids import Grid
+from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.simulation.encode import encode_image
 from terrain_classifier.sources.simulation.world import CALIBRATION, MOUNT, OPTICAL, World
 

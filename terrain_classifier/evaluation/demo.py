@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.common.files import replacing
+from terrain_classifier.common.overlay import Painter
+from terrain_classifier.common.progress import progress
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.evaluation.plots import demo_plot
 from terrain_classifier.evaluation.replay import Labelled, Replay
-from terrain_classifier.files import replacing
-from terrain_classifier.mapping.grids import whole_grid
 from terrain_classifier.methods.model import load_model
-from terrain_classifier.overlay import Painter
-from terrain_classifier.progress import progress
-from terrain_classifier.settings import Settings
+from terrain_classifier.policy.grids import whole_grid
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import side_topics
 from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, drive, write_bag

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from terrain_classifier.common.diagnostics import Problem
+from terrain_classifier.common.progress import progress
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.evaluation.recorder import Recorder, Thinned
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.features.frame import PATCH, shrink
-from terrain_classifier.mapping.grids import Grid, whole_grid
 from terrain_classifier.methods.classifier import Classifier
-from terrain_classifier.problems import Problem
-from terrain_classifier.progress import progress
-from terrain_classifier.settings import Settings
+from terrain_classifier.policy.grids import Grid, whole_grid
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic, side_topics
 from terrain_classifier.sources.datasets import open_dataset

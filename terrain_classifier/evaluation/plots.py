@@ -10,12 +10,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import UNKNOWN_NAME, TerrainClass
-from terrain_classifier.limits import UNKNOWN
-from terrain_classifier.mapping.cells import UNSEEN
-from terrain_classifier.mapping.grids import Grid
-from terrain_classifier.overlay import palette
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
+from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.common.overlay import palette
+from terrain_classifier.map.cells import UNSEEN
+from terrain_classifier.policy.grids import Grid
 
 STYLE: Any = {"text.parse_math": False, "font.size": 9}  # a `$` in a class's name is text
 

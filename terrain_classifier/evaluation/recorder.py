@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import UNKNOWN_NAME, TerrainClass
-from terrain_classifier.limits import UNKNOWN
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
+from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.common.metrics import Scores
+from terrain_classifier.common.overlay import Painter
 from terrain_classifier.methods.classifier import Result
-from terrain_classifier.metrics import Scores
-from terrain_classifier.overlay import Painter
+from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.datasets.label_map import Truth
-from terrain_classifier.sources.photos import encode_picture
 
 SAMPLES = WORST = 6
 LATENCY_EDGES = np.geomspace(0.01, 1e5, 1600)  # ms, in steps of 1%

@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.inputs import Inputs
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.pipeline import TICK, Outputs, Pipeline
-from terrain_classifier.settings import Settings
+from terrain_classifier.sensors.messages import stamp_of
 from terrain_classifier.sources.bags.bag import Bag
-from terrain_classifier.sources.messages import stamp_of
 from terrain_classifier.sources.truth import Moment
 
 LONGEST_SILENCE = 5.0  # s; ticks beyond this would all say the same

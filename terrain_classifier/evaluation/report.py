@@ -9,10 +9,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from terrain_classifier.common.files import replacing
 from terrain_classifier.evaluation import plots
 from terrain_classifier.evaluation.evaluate import Run
-from terrain_classifier.files import replacing
-from terrain_classifier.sources.photos import encode_picture
+from terrain_classifier.sensors.pictures import encode_picture
 
 
 def _data_url(picture: bytes) -> str:

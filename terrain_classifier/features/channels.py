@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.lbp import plain_lbp
 
 Channels = Literal["rgb+lbp", "rgb+hog", "rgb", "grey", "lbp", "hog"]

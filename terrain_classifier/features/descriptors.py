@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 SIDE = 20  # pixels across a window
 BLOCKS = 4  # across a window

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import softmax
 from terrain_classifier.features.codebook import closeness
-from terrain_classifier.metrics import softmax
 
 REWEIGHTINGS = 12
 

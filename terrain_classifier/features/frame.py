@@ -2,7 +2,7 @@
 
 import cv2
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 PATCH = 8  # pixels of the working frame
 

@@ -4,7 +4,7 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 
 @lru_cache(maxsize=32)

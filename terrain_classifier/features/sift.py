@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.descriptors import OFFSETS, block_sums, unit_length, with_margin
 
 BLOCK = 4  # pixels; each block also takes a share of its neighbours'

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.descriptors import BLOCKS, OFFSETS, SIDE, block_sums, unit_length, with_margin
 
 _WEIGHTS = (np.eye(BLOCKS).repeat(SIDE // BLOCKS, axis=1) * np.exp(-(OFFSETS**2) / (2 * 3.3**2))).astype(np.float32)

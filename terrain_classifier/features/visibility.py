@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.frame import PATCH, shrink
 
 BLACK, WHITE = 6, 250  # grey levels beyond which a patch holds nothing

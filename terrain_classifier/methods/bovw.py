@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document, validate
 from terrain_classifier.errors import ModelError
 from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, Step
 from terrain_classifier.features.encodings import BY_ACTIVATION, BY_DIFFERENCE, Codebook
 from terrain_classifier.features.frame import PATCH
 from terrain_classifier.features.pooling import POOLINGS, Window, normalised
 from terrain_classifier.features.pyramid import Pyramid, pyramid_regions, region_means
-from terrain_classifier.files import Document, validate
 from terrain_classifier.methods.model import Model
 
 CODEBOOK = "codebook.npz"

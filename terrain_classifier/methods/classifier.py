@@ -9,15 +9,15 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import UNKNOWN, check_image_size
+from terrain_classifier.common.metrics import tempered
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, ModelError, TerrainError
 from terrain_classifier.features.frame import PATCH, working_frame
 from terrain_classifier.features.visibility import visibility
-from terrain_classifier.limits import UNKNOWN, check_image_size
 from terrain_classifier.methods.described import Described
 from terrain_classifier.methods.model import Model, load_model
-from terrain_classifier.metrics import tempered
-from terrain_classifier.settings import Settings
 
 Stage = Callable[[Array], Array]
 

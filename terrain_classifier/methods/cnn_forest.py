@@ -1,9 +1,9 @@
 """RGB+LBP into a network, with a random forest as its head (He, Lai, Hou)."""
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document, validate
 from terrain_classifier.errors import ModelError
 from terrain_classifier.features.channels import Channels, network_input
-from terrain_classifier.files import Document, validate
 from terrain_classifier.methods.graph import Graph
 from terrain_classifier.methods.model import Model
 

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document, validate
 from terrain_classifier.errors import ModelError
 from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, Step, nearest_words
 from terrain_classifier.features.colour import HSV_BINS, colour_cues, hsv_codes
@@ -16,7 +17,6 @@ from terrain_classifier.features.frame import PATCH, shrink
 from terrain_classifier.features.histograms import projected_histograms
 from terrain_classifier.features.lbp import CONTRAST_BINS, ROTATION_CODES, contrast_codes, rotation_invariant_lbp
 from terrain_classifier.features.pyramid import Pyramid, Region, pyramid_regions, region_means, window
-from terrain_classifier.files import Document, validate
 from terrain_classifier.methods.model import Model
 
 FUSION = "fusion.npz"

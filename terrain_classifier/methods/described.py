@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.model import Model
-from terrain_classifier.metrics import softmax
 
 DESCRIBED = "described.npz"
 

@@ -3,7 +3,7 @@
 import onnx
 import onnxruntime
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import ModelError
 
 # Arithmetic only: nothing that loops, calls other code or touches a file.

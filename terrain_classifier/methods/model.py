@@ -13,11 +13,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import Classes
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import Classes
+from terrain_classifier.common.files import Document, locate, replacing, validate
+from terrain_classifier.common.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
 from terrain_classifier.errors import ModelError, SettingsError
-from terrain_classifier.files import Document, locate, replacing, validate
-from terrain_classifier.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

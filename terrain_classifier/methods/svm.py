@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.model import Model
-from terrain_classifier.metrics import softmax
 
 SVM = "svm.npz"
 

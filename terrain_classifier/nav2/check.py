@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from terrain_classifier.common.settings import NODE_NAME
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.nav2.costmaps import check_global, check_local
 from terrain_classifier.nav2.sections import Finding, Section, read_sections
-from terrain_classifier.settings import NODE_NAME
 
 COST_WEIGHTS = ("cost_travel_multiplier", "cost_penalty", "w_traversal_cost")  # of the Smac and Theta* planners
 COST_CRITICS = {

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from terrain_classifier.classes import MAX_COST
+from terrain_classifier.common.classes import MAX_COST
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.nav2.sections import Finding, Section
-from terrain_classifier.settings import Settings
 
 COSTMAP, MASK, INFO = "terrain/costmap", "terrain/global_mask", "terrain/filter_info"
 LEAST_WINDOW = 6  # m

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from terrain_classifier.files import read_yaml
-from terrain_classifier.settings import node_sections
+from terrain_classifier.common.files import read_yaml
+from terrain_classifier.common.settings import node_sections
 
 DEFAULT_LAYERS = {"static_layer": "StaticLayer", "obstacle_layer": "ObstacleLayer", "inflation_layer": "InflationLayer"}
 

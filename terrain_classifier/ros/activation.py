@@ -13,14 +13,14 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 from std_srvs.srv import SetBool, Trigger
 from tf2_msgs.msg import TFMessage
 
+from terrain_classifier.common.diagnostics import Problem
 from terrain_classifier.inputs import Inputs
 from terrain_classifier.pipeline import TICK, Pipeline
-from terrain_classifier.problems import Problem
 from terrain_classifier.ros.health import Health
 from terrain_classifier.ros.matching import MatchedSubscription
 from terrain_classifier.ros.outputs import Publishers
 from terrain_classifier.ros.worker import NewestWorker
-from terrain_classifier.sources.messages import COMPRESSED, IMAGE
+from terrain_classifier.sensors.messages import COMPRESSED, IMAGE
 
 STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

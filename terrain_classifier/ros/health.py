@@ -7,7 +7,7 @@ from collections import deque
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from terrain_classifier.problems import Problem
+from terrain_classifier.common.diagnostics import Problem
 
 PERIOD = 1.0  # s between diagnostics while nothing changes
 LOG_PERIOD = 30.0  # s between log lines about one problem

@@ -11,12 +11,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.signals import SignalHandlerOptions
 
+from terrain_classifier.common.settings import NODE_NAME, Settings
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.ros.activation import Activation
 from terrain_classifier.ros.outputs import Publishers
 from terrain_classifier.ros.parameters import Parameters
-from terrain_classifier.settings import NODE_NAME, Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 

@@ -13,15 +13,15 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 from vision_msgs.msg import LabelInfo, VisionClass
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import UNKNOWN_NAME
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import UNKNOWN_NAME
+from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.common.overlay import Painter
 from terrain_classifier.errors import SettingsError
-from terrain_classifier.limits import UNKNOWN
-from terrain_classifier.mapping.gait import Advice
-from terrain_classifier.mapping.grids import Grid
 from terrain_classifier.methods.classifier import Result
-from terrain_classifier.overlay import Painter
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.policy.gait import Advice
+from terrain_classifier.policy.grids import Grid
 from terrain_classifier.ros.matching import LATCHED
 
 ADVICE_TOPICS = ("underfoot", "ahead", "gait")

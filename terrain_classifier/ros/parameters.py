@@ -7,10 +7,10 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from terrain_classifier.classes import UNKNOWN_NAME
+from terrain_classifier.common.classes import UNKNOWN_NAME
+from terrain_classifier.common.settings import TABLES, Settings, is_live
 from terrain_classifier.errors import SettingsError
-from terrain_classifier.mapping.profile import Profile
-from terrain_classifier.settings import TABLES, Settings, is_live
+from terrain_classifier.policy.profile import Profile
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 

@@ -12,13 +12,13 @@ from rclpy.node import Node
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.ros.activation import STATIC_TF
 from terrain_classifier.ros.matching import LATCHED
-from terrain_classifier.settings import Settings
+from terrain_classifier.sensors.messages import COMPRESSED, IMU
 from terrain_classifier.sources.bags.bag import Bag, typestore
 from terrain_classifier.sources.bags.topics import camera_topic, side_topics
-from terrain_classifier.sources.messages import COMPRESSED, IMU
 
 QOS = {"tf_static": STATIC_TF, "map": LATCHED}
 SETTLE = 1.0  # s for the node to match its subscriptions, and to take the last messages

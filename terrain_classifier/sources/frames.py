@@ -8,11 +8,11 @@ from pathlib import Path
 
 import cv2
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic
-from terrain_classifier.sources.images import decode_image
 from terrain_classifier.sources.photos import PHOTO_SUFFIXES, find_files, read_photo
 
 Complain = Callable[[str], None]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from rosbags.interfaces import Nodetype
 
-from terrain_classifier.mapping.transforms import Transform
+from terrain_classifier.geometry.transforms import Transform
 from terrain_classifier.sources.bags.bag import typestore
 
 

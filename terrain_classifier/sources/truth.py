@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import COMPRESSED, IMAGE, stamp_of
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import named_topic
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.masks import annotation_of, decode_mask, mask_stem, read_mask
 from terrain_classifier.sources.datasets.sample import Annotation
-from terrain_classifier.sources.images import decode_image
-from terrain_classifier.sources.messages import COMPRESSED, IMAGE, stamp_of
 from terrain_classifier.sources.photos import find_files
 from terrain_classifier.sources.spans import Spans, ground_ahead
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import UNKNOWN_NAME, TerrainClass
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
+from terrain_classifier.common.files import validate
 from terrain_classifier.errors import InputError, ModelError, SettingsError
-from terrain_classifier.files import validate
 from terrain_classifier.methods.classifier import open_extractor
 from terrain_classifier.methods.model import Model
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth, canonical

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import Scores, tempered
 from terrain_classifier.methods.classifier import open_extractor, open_head
 from terrain_classifier.methods.model import Model
-from terrain_classifier.metrics import Scores, tempered
 from terrain_classifier.training.corpus import Frame
 
 TEMPERATURES = np.geomspace(0.4, 5, 41)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 LEVELS = np.linspace(0, 1, 256)[:, None]
 

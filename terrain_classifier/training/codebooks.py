@@ -6,7 +6,7 @@ from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor
 from terrain_classifier.methods.bovw import CODEBOOK

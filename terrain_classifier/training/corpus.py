@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.frame import shrink, working_frame
-from terrain_classifier.progress import progress
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 NEGLIGIBLE = 1e-5  # of the largest singular value
 

@@ -10,9 +10,9 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from sklearn.ensemble import RandomForestRegressor
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.cnn_forest import FOREST
-from terrain_classifier.metrics import softmax
 from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head
 from terrain_classifier.training.softmax import fit_softmax, within

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.decomposition import PCA
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.colour import colour_cues
 from terrain_classifier.features.pyramid import window
 from terrain_classifier.methods.dca_svm import FUSION, Fusion, Kind, code_maps, pooled_histograms

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError, ModelError
 from terrain_classifier.methods.model import Model, pack
 from terrain_classifier.training.forest import fit_forest

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.colour import rgb_histograms
 from terrain_classifier.features.frame import PATCH
-from terrain_classifier.progress import progress
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.recipe import Recipe
 from terrain_classifier.training.scenes import Scenes

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from terrain_classifier.classes import TerrainClass
+from terrain_classifier.common.classes import TerrainClass
+from terrain_classifier.common.files import Document, locate, read_yaml, validate
 from terrain_classifier.errors import SettingsError
-from terrain_classifier.files import Document, locate, read_yaml, validate
 from terrain_classifier.methods.bovw import Words
 from terrain_classifier.methods.cnn_forest import NetworkInput
 from terrain_classifier.methods.dca_svm import Fusion

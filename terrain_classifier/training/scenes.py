@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.frame import PATCH
 from terrain_classifier.training.cameras import another_camera, blob, recoloured
 from terrain_classifier.training.corpus import Frame

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.classes import TerrainClass
+from terrain_classifier.common.classes import TerrainClass
+from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError, SettingsError
-from terrain_classifier.progress import progress
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import stamp_of
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap, canonical, named_classes
-from terrain_classifier.sources.images import decode_image
-from terrain_classifier.sources.messages import stamp_of
 from terrain_classifier.sources.truth import Moment, open_truth, truth_topic
 from terrain_classifier.training.corpus import Frame, make_frame, read_frames, split_frames
 from terrain_classifier.training.recipe import Recipe, Source

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.metrics import softmax
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.metrics import softmax
 
 
 def within(probabilities: Array, allowed: Array) -> Array:

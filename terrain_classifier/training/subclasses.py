@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 
 def elbow(inertia: Array) -> int:

@@ -10,7 +10,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.methods.model import pack
 from terrain_classifier.methods.svm import SVM, link_inputs
 from terrain_classifier.training.patches import Patches

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.common.files import replacing
 from terrain_classifier.errors import InputError, TerrainError
-from terrain_classifier.files import replacing
 from terrain_classifier.methods.classifier import open_extractor
 from terrain_classifier.methods.cnn_forest import NETWORK
 from terrain_classifier.methods.model import Manifest, Model

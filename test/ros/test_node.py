@@ -16,13 +16,13 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
 from test_docs import rows
 
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.evaluation.evaluate import Job, evaluate
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.ros.matching import LATCHED
-from terrain_classifier.settings import Settings
+from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag, typestore
-from terrain_classifier.sources.images import decode_image
 from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import yaml
 
+from terrain_classifier.common.files import locate, replacing, validate
+from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.evaluation.comparison.study import Study
 from terrain_classifier.evaluation.comparison.supervised import Trainer
 from terrain_classifier.evaluation.comparison.zero_shot import ZeroShot, zero_shot
 from terrain_classifier.evaluation.plots import trade_off_plot
 from terrain_classifier.evaluation.report import write_page
-from terrain_classifier.files import locate, replacing, validate
-from terrain_classifier.progress import progress
 from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.training.corpus import Frame, read_frames, split_frames
 from terrain_classifier.training.recipe import Recipe, read_classes, resolved

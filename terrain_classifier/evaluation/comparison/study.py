@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from terrain_classifier.files import Document, locate, read_yaml, validate
+from terrain_classifier.common.files import Document, locate, read_yaml, validate
 from terrain_classifier.training.recipe import merged
 
 

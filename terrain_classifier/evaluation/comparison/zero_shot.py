@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document, replacing
 from terrain_classifier.errors import InputError
-from terrain_classifier.files import Document, replacing
 from terrain_classifier.methods.classifier import open_extractor
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.describing.descriptions import knowledge

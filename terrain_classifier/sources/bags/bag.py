@@ -11,11 +11,11 @@ import zstandard
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from terrain_classifier.common.files import read_yaml
 from terrain_classifier.errors import InputError, SettingsError
-from terrain_classifier.files import read_yaml
+from terrain_classifier.sensors.messages import TF
 from terrain_classifier.sources.bags.salvage import SALVAGERS, Record
 from terrain_classifier.sources.bags.storage import Storage
-from terrain_classifier.sources.messages import TF
 from terrain_classifier.sources.photos import find_files
 
 METADATA = "metadata.yaml"

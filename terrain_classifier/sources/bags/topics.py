@@ -5,11 +5,11 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError
-from terrain_classifier.settings import Settings
+from terrain_classifier.sensors.images import DEPTH
+from terrain_classifier.sensors.messages import CAMERA_INFO, COMPRESSED, IMAGE, IMU, OCCUPANCY_GRID, PATH, TF
 from terrain_classifier.sources.bags.bag import Bag
-from terrain_classifier.sources.images import DEPTH
-from terrain_classifier.sources.messages import CAMERA_INFO, COMPRESSED, IMAGE, IMU, OCCUPANCY_GRID, PATH, TF
 
 NOT_A_CAMERA = re.compile(r"(/|_|^)(terrain|labels?|masks?|truth|segmentation|depth|compressedDepth)(/|_|$)")
 

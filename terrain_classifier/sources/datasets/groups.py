@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 
 FRAME_NUMBER = re.compile(r"([-_. ][0-9a-f]*[0-9][0-9a-f]*|[-_. ][a-f]{8,}|[0-9]+)$")
 EXPORT_HASH = re.compile(r"(_[a-z]{3,4})?\.rf\.[0-9a-f]+$")  # Roboflow's copies of one frame

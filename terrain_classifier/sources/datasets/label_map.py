@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import UNKNOWN_NAME
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import UNKNOWN_NAME
+from terrain_classifier.common.files import locate, read_yaml
+from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.features.frame import resampled
-from terrain_classifier.files import locate, read_yaml
-from terrain_classifier.limits import UNKNOWN
 from terrain_classifier.sources.datasets.sample import Annotation
 
 IGNORE = "ignore"

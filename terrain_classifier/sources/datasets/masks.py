@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.pictures import open_picture
 from terrain_classifier.sources.datasets.sample import Annotation, Sample
-from terrain_classifier.sources.photos import find_files, open_picture
+from terrain_classifier.sources.photos import find_files
 
 MASK_FOLDER = re.compile(r"(^|[\W_])(labels?|masks?|annotations?|gt|segmentationclass)($|[\W_])", re.IGNORECASE)
 IMAGE_FOLDER = re.compile(r"images|frames", re.IGNORECASE)

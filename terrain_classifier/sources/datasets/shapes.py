@@ -11,9 +11,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
-from terrain_classifier.limits import check_image_size
 from terrain_classifier.sources.datasets.sample import Annotation, Sample
 from terrain_classifier.sources.photos import find_files
 

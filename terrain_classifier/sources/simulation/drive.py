@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
-from terrain_classifier.limits import UNKNOWN
-from terrain_classifier.mapping.transforms import Transform, quaternion
+from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.geometry.transforms import Transform, quaternion
+from terrain_classifier.sensors.messages import CAMERA_INFO, TF
 from terrain_classifier.sources.bags.bag import typestore
-from terrain_classifier.sources.messages import CAMERA_INFO, TF
 from terrain_classifier.sources.plain import build, header, transform_fields
 from terrain_classifier.sources.simulation.encode import encode_image
 from terrain_classifier.sources.simulation.world import CALIBRATION, MOUNT, OPTICAL, World

@@ -5,11 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import SettingsError
-from terrain_classifier.sources.images import LAYOUTS, SEMI_PLANAR
-from terrain_classifier.sources.messages import COMPRESSED, IMAGE
-from terrain_classifier.sources.photos import encode_picture
+from terrain_classifier.sensors.images import LAYOUTS, SEMI_PLANAR
+from terrain_classifier.sensors.messages import COMPRESSED, IMAGE
+from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.plain import build
 
 ENCODINGS = (*LAYOUTS, *SEMI_PLANAR, "jpeg", "png")

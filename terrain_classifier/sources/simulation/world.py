@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.files import Document, read_yaml, share_directory, validate
-from terrain_classifier.mapping.camera import Calibration
-from terrain_classifier.mapping.rig import LINK_FROM_OPTICAL
-from terrain_classifier.mapping.transforms import Transform, pose_matrix, quaternion
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document, read_yaml, share_directory, validate
+from terrain_classifier.geometry.camera import Calibration
+from terrain_classifier.geometry.rig import LINK_FROM_OPTICAL
+from terrain_classifier.geometry.transforms import Transform, pose_matrix, quaternion
 
 Span = tuple[float, float]
 

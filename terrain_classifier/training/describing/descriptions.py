@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.classes import Handling, Level, Name, Role, TerrainClass
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import Handling, Level, Name, Role, TerrainClass
+from terrain_classifier.common.files import Document, read_yaml, share_directory, validate
 from terrain_classifier.errors import SettingsError, TerrainError
 from terrain_classifier.features.descriptors import unit_length
-from terrain_classifier.files import Document, read_yaml, share_directory, validate
 
 TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"  # Apache 2.0
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from terrain_classifier.common.files import validate
 from terrain_classifier.errors import ModelError, SettingsError
-from terrain_classifier.files import validate
 from terrain_classifier.methods.described import DESCRIBED
 from terrain_classifier.methods.model import Model, pack
 from terrain_classifier.training.describing.descriptions import Description, NewClass, knowledge

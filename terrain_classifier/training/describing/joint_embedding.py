@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.files import Document
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import Document
 from terrain_classifier.training.describing.descriptions import Description, Kind, class_embedding
 
 STEPS, BATCH, RATE, DECAY = 200, 128, 0.5, 0.003

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.progress import progress
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.progress import progress
 from terrain_classifier.training.network.tokens import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 PRETRAINED = "timm/mobilenetv4_conv_small.e2400_r224_in1k"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from terrain_classifier.files import replacing
-from terrain_classifier.progress import progress
+from terrain_classifier.common.files import replacing
+from terrain_classifier.common.progress import progress
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.network.batches import PatchBatches, SceneBatches
 from terrain_classifier.training.network.model import FrameNetwork, TerrainNetwork

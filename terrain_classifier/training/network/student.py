@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from terrain_classifier.arrays import Array
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.colour import rgb_histograms
 from terrain_classifier.features.frame import PATCH
 from terrain_classifier.training.network.model import FEATURES, TerrainNetwork

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.decomposition import PCA
 
-from terrain_classifier.metrics import softmax
+from terrain_classifier.common.metrics import softmax
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.network.tokens import teacher_tokens
 from terrain_classifier.training.softmax import balancing_weights, fit_softmax

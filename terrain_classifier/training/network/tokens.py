@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import torch
 
-from terrain_classifier.arrays import Array
-from terrain_classifier.files import replacing
-from terrain_classifier.progress import progress
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.files import replacing
+from terrain_classifier.common.progress import progress
 from terrain_classifier.training.corpus import Frame
 
 TOKEN = 14  # pixels

@@ -1,0 +1,115 @@
+"""Every setting, declared once. The node's parameters, `--set` and docs/reference.md come from here."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from terrain_classifier.common.classes import MAX_COST
+from terrain_classifier.common.files import Document, read_yaml, validate
+from terrain_classifier.errors import SettingsError
+
+NODE_NAME = "terrain_classifier"
+TABLES = ("costs", "speeds")  # settings that hold a value per class
+
+
+def setting(
+    default: Any, description: str, low: float | None = None, high: float | None = None, live: bool = False
+) -> Any:
+    """Declare a setting. A `live` one can be changed while the node runs."""
+    return Field(default, description=description, ge=low, le=high, json_schema_extra={"live": live})
+
+
+class Settings(Document):
+    model: str = setting("cnn_forest", "A shipped model's name, or a model folder")
+    profile: str = setting("wheeled", "A shipped robot profile's name, or a profile file")
+    threads: int = setting(1, "Threads that classify a frame", 1, 64)
+    min_confidence: float = setting(0.3, "A patch below this confidence is unknown; 0 labels all", 0, 1, live=True)
+    max_rate: float = setting(0.0, "Frames a second to classify at most; 0 for all", 0, 1000, live=True)
+    compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
+
+    base_frame: str = setting("base_link", "The robot's frame: x forward, z up")
+    odom_frame: str = setting("odom", "The smooth world frame in which terrain is remembered")
+    base_height: float = setting(0.0, "Height of the base frame above the ground, m", -1, 10)
+    footprint_radius: float = setting(0.4, "Radius of the robot, m", 0.05, 5, live=True)
+    use_imu: bool = setting(False, "Take pitch and roll from `imu`, where odometry is planar")
+    stamp_offset: float = setting(0.0, "Added to image stamps, s; negative if the driver stamps late", -5, 5, live=True)
+    body_mask: str = setting("", "A picture of the camera's view, white where it shows the robot and black elsewhere")
+
+    camera_frame: str = setting("", "The camera's optical frame, if images name another")
+    camera_fov: float = setting(0.0, "Horizontal field of view, degrees; used while there is no calibration", 0, 170)
+    camera_height: float = setting(0.0, "Height above the ground, m; above 0, the `camera_` pose replaces TF's", 0, 50)
+    camera_pitch: float = setting(0.0, "Tilt, degrees; positive looks down", -45, 90)
+    camera_yaw: float = setting(0.0, "Heading from the base frame's x axis, degrees; positive looks left", -360, 360)
+    camera_roll: float = setting(0.0, "Turn about the line of sight, degrees; 180 if upside down", -360, 360)
+    camera_x: float = setting(0.0, "Position ahead of the base frame, m", -20, 20)
+    camera_y: float = setting(0.0, "Position left of the base frame, m", -20, 20)
+
+    resolution: float = setting(0.1, "Side of a map cell, m", 0.05, 1)
+    max_range: float = setting(8.0, "Ground farther from the camera is not mapped, m", 1, 25)
+    costmap_size: float = setting(20.0, "Side of `terrain/costmap`, m", 4, 50)
+    map_memory: float = setting(48.0, "Cap on remembered ground beyond the robot's surroundings, MB", 0, 4096)
+    global_mask: bool = setting(False, "Publish `terrain/global_mask` and `terrain/filter_info`")
+    use_map: bool = setting(True, "Give the global mask the geometry of `map`; otherwise it rolls with the robot")
+    global_size: float = setting(80.0, "Side of the global mask without a map, m", 10, 400)
+
+    speed_limit: bool = setting(False, "Publish `speed_limit` for Nav2's controller")
+    look_ahead: float = setting(2.0, "Least length of the way ahead that sets gait and speed, m", 0.2, 10, live=True)
+    relax_time: float = setting(
+        2.0, "How long easier ground must last before gait and speed relax, s", 0, 60, live=True
+    )
+    costs: dict[str, Annotated[int, Field(ge=0, le=MAX_COST)]] = setting(
+        {}, "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` is for unseen ground", live=True
+    )
+    speeds: dict[str, Annotated[float, Field(ge=1, le=100)]] = setting(
+        {}, "`speeds.CLASS` replaces the profile's speed, 1 to 100%", live=True
+    )
+
+    def changed(self, values: Mapping[str, Any]) -> "Settings":
+        """Return a copy with these values, where `costs.grass` names an entry of `costs`."""
+        content = self.model_dump()
+        for name, value in values.items():
+            table, _, entry = name.partition(".")
+            if table in TABLES and entry:
+                content[table][entry] = value
+            else:
+                content[name] = value
+        return validate(Settings, content, "settings")
+
+
+def is_live(name: str) -> bool:
+    extra = Settings.model_fields[name.partition(".")[0]].json_schema_extra
+    return isinstance(extra, dict) and bool(extra["live"])
+
+
+def flattened(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield nested parameters under their dotted names, as ROS does."""
+    for key, value in tree.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def node_sections(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the full name and the parameters of each node in a ROS parameter file."""
+    for key, value in tree.items():
+        if key == "ros__parameters" and isinstance(value, dict):
+            yield prefix, dict(flattened(value))
+        elif isinstance(value, dict):
+            yield from node_sections(value, f"{prefix}/{str(key).strip('/')}")
+
+
+def read_parameters(path: Path) -> dict[str, Any]:
+    """Return this node's settings from a ROS parameter file, which other nodes may share."""
+    sections = list(node_sections(read_yaml(path)))
+    own = {name: values for name, values in sections if name.endswith(f"/{NODE_NAME}")}
+    shared = [values for name, values in sections if name.endswith("*")]
+    if len({name for name in own if "*" not in name}) > 1:
+        raise SettingsError(f"{path} has settings for several nodes ({', '.join(own)}); give a file with one")
+    if not own and not shared:
+        raise SettingsError(f"{path} has no `{NODE_NAME}: ros__parameters:` section")
+    known = {k: v for values in shared for k, v in values.items() if k.partition(".")[0] in Settings.model_fields}
+    return known | {k: v for values in own.values() for k, v in values.items() if k != "use_sim_time"}

@@ -1,0 +1,1 @@
+"""Transforms, the camera model, the ground, and projection onto it."""

@@ -1,0 +1,1 @@
+"""What is known of the ground: tiles of named layers, and the rules that update them."""

@@ -1,1 +1,0 @@
-"""From patches in an image to costs on the ground."""

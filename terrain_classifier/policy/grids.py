@@ -1,0 +1,113 @@
+"""The terrain map as occupancy grids for Nav2."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import MAX_COST
+from terrain_classifier.map.cells import UNSEEN
+from terrain_classifier.map.terrain_map import TILE, TerrainMap
+
+ORIGIN_STEP = 2.0  # m; Nav2 logs a line each time an origin moves
+_UNIT_SQUARE = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """An axis-aligned int8 grid, indexed [y, x]. `origin` is the outer corner of cell [0, 0]."""
+
+    frame: str
+    origin: tuple[float, float]
+    resolution: float
+    values: Array
+
+    def at(self, x: float, y: float) -> int:
+        row, column = (math.floor((p - o) / self.resolution) for p, o in ((y, self.origin[1]), (x, self.origin[0])))
+        if min(row, column) < 0:
+            raise IndexError(f"({x}, {y}) is outside the grid")
+        return int(self.values[row, column])
+
+
+def _paint(grid: Grid, terrain: TerrainMap, grid_from_odom: Array) -> None:
+    """Write the cost of all seen ground into `grid`."""
+    yaw = math.atan2(grid_from_odom[1, 0], grid_from_odom[0, 0])
+    turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
+    shift = grid_from_odom[:2, 3] - grid.origin
+    size = np.array(grid.values.shape[::-1])
+    corners = turn.T @ (_UNIT_SQUARE * size[:, None] * grid.resolution - shift[:, None])
+
+    # In units of cells, a place in the grid is `linear` times the place in the terrain map, plus `offset`.
+    linear, offset = turn * terrain.resolution / grid.resolution, shift / grid.resolution
+    back, extent = np.linalg.inv(linear), linear @ _UNIT_SQUARE * TILE
+    thinning = round(grid.resolution / terrain.resolution)
+    for first, costs in terrain.cost_blocks(corners.min(axis=1), corners.max(axis=1)):
+        start = linear @ first + offset
+        low = np.maximum(np.floor(start + extent.min(axis=1)), 0).astype(int)
+        high = np.minimum(np.ceil(start + extent.max(axis=1)), size).astype(int)
+        if (high > low).all():
+            levels = (costs - UNSEEN).view(np.uint8)  # so that 0, OpenCV's border, is unseen
+            if thinning > 1:  # a coarse cell takes the worst of the ground in it
+                levels = cv2.dilate(levels, np.ones((thinning | 1, thinning | 1), np.uint8))
+            matrix = np.column_stack([back, back @ (low + 0.5 - start) - 0.5 + 1e-3])
+            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+            levels = cv2.warpAffine(levels, matrix, (high - low).tolist(), flags=flags)
+            np.copyto(grid.values[low[1] : high[1], low[0] : high[0]], levels.view(np.int8) + UNSEEN, where=levels > 0)
+
+
+def _free_robot(grid: Grid, robot: Array, radius: float) -> None:
+    """Lethal ground under the robot would leave a planner no way out."""
+    centre = (robot - grid.origin) / grid.resolution
+    reach = radius / grid.resolution + 1
+    (left, bottom), (right, top) = np.maximum([centre - reach, centre + reach + 1], 0).astype(int)
+    under = grid.values[bottom:top, left:right]
+    np.minimum(under, MAX_COST, out=under)
+
+
+def rolling_grid(terrain: TerrainMap, frame: str, robot: Array, radius: float, size: float) -> Grid:
+    """Return a square around the robot, in the terrain map's own frame. Unseen ground has the neutral cost."""
+    side, step = round(size / terrain.resolution), max(round(min(ORIGIN_STEP, size / 10) / terrain.resolution), 1)
+    x, y = (np.round(robot / terrain.resolution / step) * step - side // 2) * terrain.resolution
+    grid = Grid(
+        frame, (float(x), float(y)), terrain.resolution, np.full((side, side), terrain.profile.unseen_cost, np.int8)
+    )
+    _paint(grid, terrain, np.eye(4))
+    _free_robot(grid, robot, radius)
+    return grid
+
+
+def whole_grid(terrain: TerrainMap, frame: str, most: int = 1000) -> Grid | None:
+    """Return all remembered ground, if there is any, at most `most` cells across and with `UNSEEN` kept."""
+    corners = []
+    for first, costs in terrain.cost_blocks(np.full(2, -np.inf), np.full(2, np.inf)):
+        left, bottom, width, height = cv2.boundingRect((costs != UNSEEN).view(np.uint8))
+        corners += [first + (left, bottom), first + (left + width, bottom + height)]
+    if not corners:
+        return None
+    low, high = np.min(corners, axis=0) - 5, np.max(corners, axis=0) + 5
+    thinning = math.ceil((high - low).max() / most)
+    x, y = low * terrain.resolution
+    grid = Grid(
+        frame, (x, y), thinning * terrain.resolution, np.full((high - low)[::-1] // thinning + 1, UNSEEN, np.int8)
+    )
+    _paint(grid, terrain, np.eye(4))
+    return grid
+
+
+class MapMask:
+    """Makes masks with the geometry of a map. They are −1 where the map is unknown, which Nav2 would else forget."""
+
+    def __init__(self, map_grid: Grid) -> None:
+        self.frame, self._origin, self._resolution = map_grid.frame, map_grid.origin, map_grid.resolution
+        self._unknown = -(map_grid.values < 0).view(np.int8)  # all bits set where unknown
+
+    def render(self, terrain: TerrainMap, map_from_odom: Array, robot: Array, radius: float) -> Grid:
+        grid = Grid(
+            self.frame, self._origin, self._resolution, np.full_like(self._unknown, terrain.profile.unseen_cost)
+        )
+        _paint(grid, terrain, map_from_odom)
+        _free_robot(grid, map_from_odom[:2, :2] @ robot + map_from_odom[:2, 3], radius)
+        np.bitwise_or(grid.values, self._unknown, out=grid.values)
+        return grid

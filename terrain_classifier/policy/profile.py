@@ -1,0 +1,78 @@
+"""A robot's cost, gait and speed for each class of a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import MAX_COST, UNKNOWN_NAME, Handling, Name, TerrainClass
+from terrain_classifier.common.files import Document, locate, read_yaml, share_directory, validate
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.errors import SettingsError
+
+LETHAL = 100
+LETHAL_CERTAINTY = 0.8
+
+
+class ProfileFile(Document):
+    gaits: tuple[Name, ...] = Field(min_length=1)  # the safest first
+    unseen_cost: int = Field(ge=0, le=MAX_COST)
+    classes: dict[Name, Handling]
+
+
+def read_profile(name: str, classes: Sequence[TerrainClass]) -> ProfileFile:
+    """Read a profile, and refuse it unless it fits the classes."""
+    path = locate(name, "config/profiles", ".yaml")
+    profile = validate(ProfileFile, read_yaml(path), path)
+    names = [entry.name for entry in classes]
+    missing = [c.name for c in classes if c.role != "sky" and not c.handling and c.name not in profile.classes]
+    # The shipped profiles serve any model that has some of their classes. In a user's own, a spare name is a slip.
+    spare = [] if share_directory() in path.parents else [name for name in profile.classes if name not in names]
+    if missing or spare:
+        faults = [f"{what} {', '.join(which)}" for what, which in (("lacks", missing), ("also has", spare)) if which]
+        raise SettingsError(f"{path} does not fit the model's classes ({', '.join(names)}): it {' and '.join(faults)}")
+    for owner, handling in profile.classes.items():
+        if handling.gait not in (None, *profile.gaits):
+            raise SettingsError(
+                f"{path}: the gait '{handling.gait}' of {owner} is not one of {', '.join(profile.gaits)}"
+            )
+    return profile
+
+
+class Profile:
+    """Arrays by class id, with one more entry at the end for unknown ground."""
+
+    def __init__(self, file: ProfileFile, classes: Sequence[TerrainClass], settings: Settings) -> None:
+        self.file, self.gaits = file, file.gaits
+        self.names = [*(entry.name for entry in classes), UNKNOWN_NAME]
+        self.unknown = len(classes)
+        self.described = np.array([entry.described for entry in classes])
+        self.on_ground = [entry.name for entry in classes if entry.role != "sky"]
+        if strangers := {*settings.costs.keys() - {UNKNOWN_NAME}, *settings.speeds} - {*self.on_ground}:
+            raise SettingsError(
+                f"no cost or speed can be set for {', '.join(sorted(strangers))}: "
+                f"the classes are {', '.join(self.on_ground)}"
+            )
+
+        unseen = Handling(cost=file.unseen_cost, speed=100)
+        entries = {c.name: file.classes.get(c.name) or c.handling or unseen for c in classes} | {UNKNOWN_NAME: unseen}
+        self.costs = np.array([settings.costs.get(name, h.cost) for name, h in entries.items()], np.float32)
+        self.speeds = np.array([settings.speeds.get(name, h.speed) for name, h in entries.items()], float)
+        self.speeds[self.unknown] = self.speeds.min()
+        # A class from a model may name a gait that this robot lacks, and then gets the safest.
+        self.gait_ids = np.array([self.gaits.index(h.gait) if h.gait in self.gaits else 0 for h in entries.values()])
+        self.lethal = np.array([h.lethal for h in entries.values()])[:-1] & ~self.described
+        self.unseen_cost = int(self.costs[self.unknown])
+
+    def cell_costs(self, probabilities: Array, lasting: Array) -> Array:
+        """Return each cell's expected cost, or `LETHAL` where a lethal class is both certain and `lasting`."""
+        expected = probabilities @ self.costs[:-1]
+        if self.described.any():  # a guess may raise a cost, and never lower it
+            probabilities = probabilities * ~self.described + np.float32(1e-9)
+            probabilities /= probabilities.sum(axis=-1, keepdims=True)
+            expected = np.maximum(expected, probabilities @ self.costs[:-1])
+        costs = np.minimum(expected + 0.5, MAX_COST).astype(np.int8)
+        if self.lethal.any():
+            costs[lasting & (probabilities @ self.lethal.astype(np.float32) >= LETHAL_CERTAINTY)] = LETHAL
+        return costs

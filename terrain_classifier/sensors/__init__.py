@@ -1,0 +1,1 @@
+"""Messages as plain values, and a stream for each sensor."""

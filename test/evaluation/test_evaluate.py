@@ -1,0 +1,119 @@
+import errno
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import CLASSES, PAVING, read_labels, report_of, save_photo
+
+from terrain_classifier.common.metrics import Scores
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.evaluation.recorder import Thinned
+from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.features.frame import resampled
+from terrain_classifier.methods.model import load_model, save_model
+from terrain_classifier.sources.bags.bag import Bag
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC
+
+
+def test_scores_by_hand():
+    scores = Scores(["a", "b", "c"])
+    sets = np.array([[1, 0, 0], [0, 1, 1], [0, 0, 0]], bool)
+    pixels = np.array([[6, 0, 2, 0], [2, 8, 0, 2], [9, 9, 9, 9]])
+    scores.add(np.array([0, 2, 1, 255]), np.array([0.75, 1, 0.5, 0]), sets, pixels)
+    summary = scores.summary()
+    assert summary["iou"] == pytest.approx({"a": 100 * 6 / 10, "b or c": 100 * 8 / 14})
+    assert (summary["accuracy"], summary["unknown"]) == (70, 10)
+    assert summary["calibration_error"] == pytest.approx(100 * 1 / 18)
+
+
+def test_replay_and_classify_give_the_same_labels(cli, bag, tmp_path):
+    cli("classify", bag, "--out", tmp_path)
+    with Bag(bag) as opened:
+        frames = [item for item in Replay(opened, IMAGE_TOPIC, {}, Settings()) if isinstance(item, Labelled)]
+    assert len(frames) == 15
+    for number, frame in enumerate(frames):
+        assert np.array_equal(
+            read_labels(tmp_path / f"labels/frame_{number:06}.png"), resampled(frame.result.labels, 640, 480)
+        )
+
+
+def test_models_side_by_side_against_a_label_topic(cli, bag, tmp_path):
+    cli("evaluate", bag, "--truth", "/camera/labels", "--model", "cnn_forest", "--model", "dca_svm", "--out", tmp_path)
+    first, second = report_of(tmp_path)
+    assert (first["frames"], first["frames_with_truth"], second["model"]) == (15, 15, "dca_svm")
+    assert first["scores"]["iou"]["paving"] > 75 and 0 < first["label_changes"] < 25 and not first["warnings"]
+    assert first["scores"]["accuracy"] != second["scores"]["accuracy"]
+
+
+def test_time_spans_and_the_regression_check(cli, bag, tmp_path):
+    (tmp_path / "spans.csv").write_text("start,end,class\n0,1,paving\n2,3,lava\n")
+    arguments = "evaluate", bag, "--truth", tmp_path / "spans.csv", "--out", tmp_path
+    assert "'lava'" in cli(*arguments, "--at-least", "paving=80")
+    assert report_of(tmp_path)[0]["frames_with_truth"] == 5
+    assert "below 101" in cli(*arguments, "--at-least", 101, status=1)
+    assert "--truth" in cli("evaluate", bag, "--out", tmp_path, "--at-least", 1, status=1)
+
+
+def test_exported_frames_can_be_labelled_and_scored(cli, bag, tmp_path):
+    cli("evaluate", bag, "--export", 3, "--out", tmp_path)
+    frames = sorted((tmp_path / "to_label").iterdir())
+    assert [int(frame.stem[-6:]) // 5 for frame in frames] == [0, 1, 2]
+    for frame in frames[:2]:
+        save_photo(tmp_path / f"masks/{frame.stem}.png", np.full((480, 640), PAVING, np.uint8))
+    cli("evaluate", bag, "--truth", tmp_path / "masks", "--out", tmp_path)
+    assert {worst["frame"] for worst in report_of(tmp_path)[0]["worst_frames"]} == {frame.stem for frame in frames[:2]}
+
+
+def test_settings_come_from_the_nodes_own_file(cli, bag, tmp_path):
+    (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters: {profile: legged, base_frame: torso, other: 1}")
+    assert "nothing joins 'torso'" in cli("evaluate", bag, "--params", tmp_path / "params.yaml", "--out", tmp_path)
+    assert list(report_of(tmp_path)[0]["gait_shares"]) == ["crawl", "walk", "trot"]
+    assert "camera_hight" in cli("evaluate", bag, "--set", "camera_hight=1", status=1)
+
+
+def test_a_full_disk_leaves_the_last_report_whole(cli, swatches, tmp_path, monkeypatch):
+    assert "'scree'" in cli("evaluate", swatches, "--out", tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full(path, *_):
+        path.write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", full)
+    assert "No space" in cli("evaluate", swatches, "--out", tmp_path, status=1)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_what_is_kept_of_a_long_run_is_bounded_and_even():
+    kept = Thinned(100)
+    for number in range(10_000):
+        kept.offer(number)
+    assert kept == list(range(0, 10_000, 128))
+
+
+def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("Chromium is not installed")
+    name, model = "<script>document.write('$x_{')</script>", load_model("cnn_forest")
+    classes = [
+        c.model_dump() | ({"name": name, "handling": {"cost": 1, "speed": 9}} if c.name == CLASSES[PAVING] else {})
+        for c in model.manifest.classes
+    ]
+    save_model(model.changed(classes=classes), "", tmp_path / "<b>model")
+    cli("evaluate", bag, "--truth", "/camera/labels", "--model", tmp_path / "<b>model", "--out", tmp_path)
+
+    loaded = "[...document.images].map(image => +(image.naturalWidth > 99)).join('')"
+    probe = f"<script>onload = () => document.title = {loaded}</script>"
+    (tmp_path / "probed.html").write_bytes((tmp_path / "report.html").read_bytes() + probe.encode())
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+    page = subprocess.run(
+        [browser, *flags, (tmp_path / "probed.html").as_uri()], capture_output=True, text=True, timeout=120
+    ).stdout
+    assert re.search("<title>(.*)</title>", page)[1] == "1" * 15  # samples, map, timeline, calibration and worst frames
+    assert "IoU of &lt;script&gt;" in page and page.count("<script>") == 1 and "<b>" not in page
+    assert not re.search(r'(src|href)="(?!data:)', page)

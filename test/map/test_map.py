@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+from helpers import ASPHALT, CLASSES, GRASS, OBSTACLE, SKY, WATER, Robot, band, certain, everywhere, save_photo, view
+
+from terrain_classifier.common.files import share_directory
+from terrain_classifier.geometry.transforms import Transform, quaternion
+from terrain_classifier.policy.grids import Grid
+from terrain_classifier.sources.simulation.world import CALIBRATION, MOUNT, OPTICAL
+
+
+@pytest.fixture(scope="module")
+def driven(world):
+    """A robot that has been given the true labels of the whole simulated drive, and its path."""
+    robot, ids = Robot(camera_height=0), np.array([CLASSES.index(name) for name in world.names])
+    robot.mapper.calibration = CALIBRATION
+    robot.mapper.add_transforms([MOUNT, OPTICAL], static=True)
+    path = [world.robot(step / 5) for step in range(round(5 * world.scene.seconds))]
+    for robot.pose in path:
+        robot.now += 0.2
+        robot.odometry()
+        robot.show(ids[world.render(*robot.pose)[1][8::16, 8::16]], frame=OPTICAL.child)
+    return robot, np.array(path)[:, :2], ids
+
+
+def cells(x, y):
+    return np.stack(np.meshgrid(np.arange(*x, 0.1) + 0.05, np.arange(*y, 0.1) + 0.05), axis=-1).reshape(-1, 2)
+
+
+def test_seen_ground_within_five_metres_gets_its_true_class(world, driven):
+    robot, path, ids = driven
+    points = cells((-3, 15), (-5, 12))
+    points = points[np.linalg.norm(points[:, None] - path, axis=2).min(axis=1) < 5]
+    probabilities = robot.mapper.terrain.probabilities_at(points)
+    seen = probabilities.any(axis=1)
+    right = np.mean((probabilities.argmax(axis=1) == ids[world.ground_at(*points.T)])[seen])
+    print(f"{right:.1%} of {seen.sum()} cells")
+    assert seen.sum() > 8000 and right >= 0.95
+
+
+def test_the_box_marks_its_foot_and_leaves_no_streak(world, driven):
+    terrain, box = driven[0].mapper.terrain, world.scene.box
+    points = cells((0, 20), (-5, 10))
+    marked = points[terrain.probabilities_at(points)[:, OBSTACLE] > 0.3]
+    assert len(marked) >= 12
+    assert np.abs(marked - (np.mean(box.x), np.mean(box.y))).max() < 1
+    assert not terrain.probabilities_at(cells((11.5, 13), (0.45, 0.65))).any()  # what it hides stays unseen
+
+
+def test_the_default_model_puts_the_box_on_the_costmap(world, classifier):
+    robot = Robot(camera_height=0)
+    robot.mapper.calibration = CALIBRATION
+    robot.mapper.add_transforms([MOUNT, OPTICAL], static=True)
+    for step in range(15, 65):
+        robot.now, robot.pose = robot.now + 0.2, world.robot(step / 5)
+        robot.odometry()
+        result = classifier.classify(world.render(*robot.pose)[0])
+        robot.pipeline.add_labels(robot.now, OPTICAL.child, (640, 480), result)
+    costmap = robot.pipeline.tick().costmap
+    assert sum(costmap.at(*cell) > 60 for cell in cells((9.7, 11), (0.2, 1))) >= 8
+
+
+def test_cost_is_expected_over_the_probabilities():
+    robot, result = Robot(), certain(np.full((30, 40), ASPHALT))
+    result.probabilities[..., [ASPHALT, WATER, SKY]] = 0.48, 0.32, 0.2
+    robot.odometry()
+    robot.pipeline.add_labels(robot.now, "camera", (640, 480), result)
+    assert robot.cost(2) == round(0.4 * 95)
+
+
+@pytest.mark.parametrize("profile", ["wheeled", "tracked", "legged", "delivery"])
+def test_path_is_cheaper_than_unseen_and_unseen_than_hazard(profile):
+    robot = Robot(profile=profile)
+    robot.drive(band(2, 3), 1, speed=0)
+    assert robot.cost(1.5) < robot.cost(-3) < robot.cost(2.5) <= 98
+
+
+def test_a_far_glimpse_does_not_undo_a_near_look():
+    robot = Robot()
+    robot.drive(band(1, 2.5), 2, speed=0)
+    robot.drive(band(1, 2.5), 2.5, speed=-2, camera=False)
+    robot.drive(everywhere(ASPHALT), 1, speed=0)
+    assert robot.cost(1.6) > 85
+
+
+def test_lethal_is_opt_in_needs_lasting_evidence_and_spares_the_robot(tmp_path):
+    text = (share_directory() / "config/profiles/wheeled.yaml").read_text()
+    (tmp_path / "mine.yaml").write_text(text.replace("{cost: 95,", "{lethal: true, cost: 95,"))
+    stock, robot = Robot(), Robot(profile=str(tmp_path / "mine.yaml"))
+    stock.drive(band(2, 4), 3, speed=0)
+    robot.drive(band(2, 4), 0.4, speed=0)
+    assert stock.cost(3) == robot.cost(3) == 95
+    robot.drive(band(2, 4), 2, speed=0)
+    assert robot.cost(3) == 100
+    robot.drive(band(2, 4), 3)
+    assert robot.cost(3) == robot.cost(3.35) == 98 and robot.cost(3, 1) == 100
+
+
+def with_person(column):
+    labels = view(everywhere(ASPHALT))
+    labels[:14, max(column, 0) : max(column + 4, 0)] = OBSTACLE
+    return labels
+
+
+@pytest.mark.parametrize("walks", [True, False])
+def test_a_passer_by_leaves_no_mark_but_a_thing_that_stays_does(walks):
+    robot = Robot()
+    for step in range(20):
+        robot.now += 0.1
+        robot.odometry()
+        robot.show(with_person(2 * step - 4 if walks else 18))
+    robot.drive(everywhere(ASPHALT), 0.6, speed=0, turn=5, camera=False)  # never to look there again
+    robot.drive(everywhere(ASPHALT), 5, speed=0)
+    assert (robot.pipeline.tick().costmap.values.max() > 35) != walks
+
+
+def test_the_robots_own_body_is_masked(tmp_path, scene):
+    mask = np.zeros((48, 64), np.uint8)
+    mask[40:] = 255
+    labels = Robot(body_mask=str(save_photo(tmp_path / "body.png", mask))).pipeline.classify(scene).labels
+    assert (labels[25:] == 255).all() and np.mean(labels[:25] == 255) < 0.2
+
+
+def test_the_global_mask_has_the_maps_geometry_remembers_and_follows_jumps():
+    robot, values = Robot(global_mask=True), np.zeros((400, 1200), np.int8)
+    values[220:] = -1
+    robot.pipeline.set_map(Grid("map", (-10, -10), 0.05, values))
+    robot.mapper.add_transforms([Transform("map", "odom", 1, (0, 0, 0), quaternion())], static=False)
+
+    def mask(seconds, speed):
+        return [out.global_mask for out in robot.drive(band(3, 4), seconds, speed) if out.global_mask][-1]
+
+    far = mask(20, speed=2)
+    assert (far.frame, far.origin, far.resolution, far.values.shape) == ("map", (-10, -10), 0.05, values.shape)
+    assert (far.at(3.5, 0), far.at(6, 0), far.at(3.5, -9)) == (95, 0, 35)
+    assert np.array_equal(far.values == -1, values == -1)
+    robot.mapper.add_transforms([Transform("map", "odom", 2, (5, 0, 0), quaternion(yaw=-np.pi / 2))], static=False)
+    jumped = mask(1, speed=0)
+    assert (jumped.at(5, -3.5), jumped.at(5, -6)) == (95, 0) and jumped.at(3.5, 0) != 95
+
+
+def test_no_mask_comes_before_the_map_unless_there_is_to_be_none():
+    assert not any(out.global_mask for out in Robot(global_mask=True).drive(band(3, 4), 2))
+    mask = Robot(global_mask=True, use_map=False).drive(band(3, 4), 1.2, speed=0)[-1].global_mask
+    assert (mask.frame, mask.at(3.5, 0), mask.values.min(), mask.values.shape) == ("odom", 95, 0, (800, 800))
+
+
+def test_memory_is_capped_and_the_farthest_ground_goes_first():
+    robot = Robot(map_memory=1, global_mask=True, use_map=False, global_size=400)
+    robot.drive(everywhere(GRASS), 15, speed=10)
+    assert 0 < robot.mapper.terrain.nbytes <= 2**20
+    grid = robot.pipeline.grid(400)
+    assert (grid.at(5, 0), grid.at(125, 0)) == (35, 50)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_drive_keeps_the_map_consistent(seed):
+    rng, robot = np.random.default_rng(seed), Robot(resolution=[0.1, 0.25][seed % 2])
+    robot.pose = *rng.uniform(-1, 1, 2) * 10.0 ** (2 * seed), 0
+    for _ in range(12):
+        noise = lambda x, y: rng.choice([ASPHALT, WATER, OBSTACLE, SKY, 255], (10, 10)).repeat(3, 0).repeat(4, 1)  # noqa: E731
+        for out in robot.drive(noise, 1, speed=rng.uniform(-4, 8), turn=rng.normal()):
+            assert 0 <= out.costmap.values.min() <= out.costmap.values.max() <= 98 and 20 <= out.advice.speed <= 100
+    window = robot.mapper.terrain.window
+    assert window.weight.any()
+    np.testing.assert_allclose(window.probabilities.sum(axis=2), window.weight > 0, atol=1e-3)

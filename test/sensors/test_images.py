@@ -1,0 +1,110 @@
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.pictures import encode_picture
+from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
+
+COLOUR = [name for name in ENCODINGS if name not in ("mono8", "mono16", "8uc1")]
+RAW = [name for name in ENCODINGS if name not in ("jpeg", "png")]
+
+
+@pytest.mark.parametrize("encoding", COLOUR)
+def test_every_encoding_gives_true_colours_and_the_labels_of_rgb8(classifier, scene, encoding):
+    rgb = decode_image(encode_image(scene, encoding))
+    lossless = encoding.startswith(("rgb", "bgr", "8uc", "png"))
+    assert np.abs(rgb.astype(int) - scene).mean() <= (0 if lossless else 4)
+    assert np.mean(classifier.classify(rgb).labels == classifier.classify(scene).labels) >= (1 if lossless else 0.93)
+
+
+@pytest.mark.parametrize("encoding", RAW)
+def test_padded_rows_do_not_shear(encoding):
+    rng = np.random.default_rng(RAW.index(encoding))
+    for _ in range(10):
+        message = encode_image(rng.integers(256, size=(*2 * rng.integers(8, 40, 2), 3), dtype=np.uint8), encoding)
+        expected, padding = decode_image(message), int(rng.integers(1, 10))
+        message.data = np.pad(
+            message.data.reshape(-1, message.step), ((0, 0), (0, padding)), constant_values=77
+        ).ravel()
+        message.step += padding
+        assert np.array_equal(decode_image(message), expected)
+
+
+@pytest.mark.parametrize("encoding", ["bgr8", "rgba8", "rgb16", "bgra16"])
+def test_halving_while_decoding_changes_no_label(classifier, scene, encoding):
+    large = cv2.resize(scene, (1400, 1050))
+    halved = decode_image(encode_image(large, encoding), enough=640)
+    assert halved.shape == (525, 700, 3)
+    assert np.array_equal(classifier.classify(halved).probabilities, classifier.classify(large).probabilities)
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+def test_sixteen_bits_in_either_byte_order(order):
+    message = encode_image(np.zeros((16, 16, 3), np.uint8), "rgb16")
+    message.data, message.is_bigendian = np.full(16 * 16 * 3, 0x1280, f"{order}u2").view(np.uint8), order == ">"
+    assert (decode_image(message) == 0x12).all()
+
+
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "rgb8",
+        "bgr8",
+        "rgba8",
+        "bgra8",
+        "rgb16",
+        "bgra16",
+        "mono8",
+        "mono16",
+        "yuv422",
+        "bayer_rggb8",
+        "bayer_bggr8",
+        "bayer_gbrg8",
+        "bayer_grbg8",
+    ],
+)
+def test_the_pixels_are_those_of_cv_bridge(scene, encoding):
+    message = encode_image(scene, encoding)
+    theirs = pytest.importorskip("cv_bridge").CvBridge().imgmsg_to_cv2(message, "rgb8")
+    assert np.array_equal(decode_image(message), theirs)
+
+
+def test_a_compressed_image_is_decoded_by_its_real_shape(scene):
+    def decoded(pixels, form):
+        return decode_image(SimpleNamespace(format=form, data=encode_picture(pixels, ".png"))).astype(int)
+
+    grey = cv2.cvtColor(scene, cv2.COLOR_RGB2GRAY)
+    assert np.array_equal(decoded(grey, "yuv422; jpeg compressed mono8"), np.dstack([grey] * 3))
+    assert np.array_equal(decoded(scene, "rgb8; png compressed bgr8"), scene)
+    assert np.array_equal(decoded(scene[..., ::-1], "rgb8; png compressed rgb8"), scene)
+    assert np.array_equal(decoded(scene[..., ::-1], "bgr8; png compressed"), scene)  # old image_transport
+    mosaic = encode_image(scene, "bayer_grbg8").data.reshape(grey.shape)
+    assert np.abs(decoded(mosaic, "bayer_grbg8; png compressed ") - scene).mean() < 4
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"encoding": "16UC1"}, "depth"),
+        ({"encoding": "32FC1"}, "depth"),
+        ({"encoding": "h264"}, "'h264' is not one of"),
+        ({"data": np.zeros(100, np.uint8)}, "cut short"),
+        ({"step": 10}, "step is 10"),
+        ({"width": 10**5, "height": 10**5}, "limit"),
+    ],
+)
+def test_a_bad_image_names_its_fault(scene, fields, message):
+    with pytest.raises(InputError, match=message):
+        decode_image(SimpleNamespace(**vars(encode_image(scene, "rgb8")) | fields))
+
+
+@pytest.mark.parametrize("encoding", ["jpeg", "png"])
+def test_a_truncated_picture_is_refused(scene, encoding):
+    message = encode_image(scene, encoding)
+    message.data = message.data[: len(message.data) // 2]
+    with pytest.raises(InputError, match="cut short"):
+        decode_image(message)

@@ -1,0 +1,112 @@
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+from rosbags import rosbag1
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.messages import CAMERA_INFO, IMAGE, TF, stamp_of
+from terrain_classifier.sources.bags.bag import Bag, typestore
+from terrain_classifier.sources.bags.topics import camera_topic, side_topics
+from terrain_classifier.sources.plain import build, header
+from terrain_classifier.sources.simulation.drive import write_bag
+from terrain_classifier.sources.simulation.encode import encode_image
+
+STAMPS = [10.0 + number for number in range(8)]
+
+
+def write(path, rgb, form, mode=None, stamps=STAMPS):
+    """Write a bag of raw images, and return the file that holds them."""
+    ros1 = form == "ros1"
+    store = typestore(ros1)
+    writer = rosbag1.Writer(path) if ros1 else Writer(path, version=8, storage_plugin=StoragePlugin[form.upper()])
+    if mode:
+        writer.set_compression(
+            *([writer.CompressionFormat[mode]] if ros1 else [CompressionMode[mode], CompressionFormat.ZSTD])
+        )
+    with writer:
+        connection = writer.add_connection("/image", IMAGE, typestore=store)
+        for stamp in stamps:
+            message = encode_image(rgb + np.uint8(stamp), "bgr8", header("camera", stamp), ros1)
+            writer.write(
+                connection, int(stamp * 1e9), (store.serialize_ros1 if ros1 else store.serialize_cdr)(message, IMAGE)
+            )
+    return path if ros1 else next(path.glob("*.[md][cb][a3]*"))
+
+
+def read(path):
+    with Bag(path) as bag:
+        return [stamp_of(message) for _, _, message in bag.messages([camera_topic(bag, None)])], bag.warnings
+
+
+FORMS = [
+    ("mcap", None),
+    ("mcap", "STORAGE"),
+    ("mcap", "FILE"),
+    ("sqlite3", None),
+    ("sqlite3", "MESSAGE"),
+    ("sqlite3", "FILE"),
+    ("ros1", None),
+    ("ros1", "LZ4"),
+]
+
+
+@pytest.mark.parametrize(("form", "mode"), FORMS)
+def test_every_form_is_read_whole_alone_and_cut_short(tmp_path, scene, form, mode):
+    path = tmp_path / ("drive.bag" if form == "ros1" else "drive")
+    file = write(path, scene, form, mode)
+    assert read(path) == read(file) == (STAMPS, [])
+
+    file.write_bytes(file.read_bytes()[: int(0.7 * file.stat().st_size)])
+    (path / "metadata.yaml").unlink() if path.is_dir() else None
+    stamps, warnings = read(path)
+    assert len(stamps) >= 3 and stamps == STAMPS[: len(stamps)] and "cut short or damaged" in warnings[-1]
+
+
+def test_a_split_bag_is_read_in_order_and_a_lost_part_is_named(tmp_path, scene):
+    (tmp_path / "split").mkdir()
+    for part in range(11):
+        shutil.copy(
+            write(tmp_path / str(part), scene[:32, :32], "mcap", stamps=[part]), tmp_path / f"split/drive_{part}.mcap"
+        )
+    files = ", ".join(f"drive_{part}.mcap" for part in range(12))
+    (tmp_path / "split/metadata.yaml").write_text(f"rosbag2_bagfile_information: {{relative_file_paths: [{files}]}}")
+    assert read(tmp_path / "split") == (list(range(11)), ["the bag lacks drive_11.mcap"])
+
+
+def test_a_humble_bag_without_definitions_and_with_its_last_messages_in_the_log(tmp_path, scene):
+    file = write(tmp_path / "drive", scene[:32, :32], "sqlite3")
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.executescript("DROP TABLE message_definitions; UPDATE schema SET schema_version = 3")
+        assert read(file) == (STAMPS, [])
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("INSERT INTO messages SELECT NULL, topic_id, timestamp + 1e10, data FROM messages")
+        shutil.copytree(file.parent, tmp_path / "crashed")
+    assert read(tmp_path / "crashed")[0] == STAMPS * 2
+
+
+def test_topics_are_found_or_the_choices_listed(tmp_path, scene):
+    image, depth = encode_image(scene[:32, :32], "rgb8"), build(IMAGE, {"encoding": "16UC1"})
+    one = {
+        "/robot/front/image": image,
+        "/robot/front/image/compressed": encode_image(scene, "jpeg"),
+        "/robot/tof/image": depth,
+    }
+    one |= {
+        "/robot/front/camera_info": build(CAMERA_INFO, {}),
+        "/robot/tf": build(TF, {}),
+        "/robot/tf_static": build(TF, {}),
+    }
+    for name, topics in (("one", one), ("two", one | {"/robot/rear/image": image})):
+        write_bag(tmp_path / name, [(topic, 1, message) for topic, message in topics.items()])
+    with Bag(tmp_path / "one") as bag:
+        assert camera_topic(bag, None) == "/robot/front/image"
+        assert set(side_topics(bag, "/robot/front/image", Settings()).values()) == {"camera_info", "tf", "tf_static"}
+    with Bag(tmp_path / "two") as bag:
+        with pytest.raises(InputError, match="--image: /robot/front/image, /robot/rear/image"):
+            camera_topic(bag, None)
+        assert "camera_info" not in side_topics(bag, camera_topic(bag, "robot/rear/image"), Settings()).values()
