@@ -9,8 +9,8 @@ from terrain_classifier.common.diagnostics import Problem
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.sensors import messages
 from terrain_classifier.sensors.images import decode_image, is_grey
-from terrain_classifier.sources import messages
 
 
 class Inputs:

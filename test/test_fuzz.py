@@ -20,8 +20,8 @@ from terrain_classifier.errors import TerrainError
 from terrain_classifier.inputs import Inputs
 from terrain_classifier.nav2.check import check_file
 from terrain_classifier.policy.profile import read_profile
+from terrain_classifier.sensors import messages
 from terrain_classifier.sensors.images import decode_image
-from terrain_classifier.sources import messages
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap
