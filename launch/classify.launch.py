@@ -1,8 +1,10 @@
 """Classify the terrain that a camera, or a bag, sees. docs/reference.md lists the arguments."""
 
+import json
 import os
+import subprocess
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
@@ -11,7 +13,7 @@ from launch import LaunchContext, LaunchDescription
 PACKAGE = "terrain_classifier"
 
 ARGUMENTS = {
-    "image": ("image", "The camera's image topic"),
+    "image": ("image", "The camera's image topic, or several with commas between"),
     "camera_info": ("", "Its calibration topic; by default the one beside the image"),
     "tf": ("/tf", "The topic of transforms"),
     "tf_static": ("/tf_static", "The topic of static transforms"),
@@ -20,7 +22,7 @@ ARGUMENTS = {
     "plan": ("plan", "The planned path's topic"),
     "namespace": ("", "The node's namespace"),
     "params_file": ("", "A ROS parameter file with any of the settings"),
-    "bag": ("", "A bag to play through the node, on simulated time"),
+    "bag": ("", "A bag to play through the node, on simulated time; by default all its calibrated cameras"),
     "bag_rate": ("1.0", "How fast to play it"),
     "rviz": ("false", "Open RViz"),
 }
@@ -44,17 +46,33 @@ SETTINGS = {
 }
 
 
+def listed(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def player_arguments(given: dict[str, str], files: list[str]) -> list[str]:
+    """Name the bag, and those of its topics that the user chose."""
+    arguments = [os.path.abspath(os.path.expanduser(given["bag"])), f"--rate={float(given['bag_rate'])}"]
+    for name in ("image", "camera_info", "imu"):
+        if given[name] != ARGUMENTS[name][0]:
+            arguments += [f"--{name.replace('_', '-')}={topic}" for topic in listed(given[name])]
+    return arguments + [f"--params={file}" for file in files]
+
+
+def bag_sensors(arguments: list[str]) -> dict[str, list[str]]:
+    """Ask the player, since the Python that runs this file may lack the libraries that read bags."""
+    player = os.path.join(get_package_prefix(PACKAGE), "lib", PACKAGE, "play_bag")
+    answer = subprocess.run([player, *arguments, "--list"], capture_output=True, text=True, check=False)
+    if answer.returncode:
+        raise RuntimeError(answer.stderr.strip())
+    return json.loads(answer.stdout)
+
+
 def nodes(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     settings = {name: convert(given[name]) for name, (convert, _) in SETTINGS.items() if given[name]}
-    beside_image = "".join(given["image"].removesuffix("/compressed").rpartition("/")[:2]) + "camera_info"
-    remappings = [
-        ("image", given["image"]),
-        ("camera_info", given["camera_info"] or beside_image),
-        *((name, given[name]) for name in ("imu", "map", "plan")),
-        ("/tf", given["tf"]),
-        ("/tf_static", given["tf_static"]),
-    ]
+    remappings = [(name, given[name]) for name in ("imu", "map", "plan")]
+    remappings += [("/tf", given["tf"]), ("/tf_static", given["tf_static"])]
     shared = {"namespace": given["namespace"] or None, "remappings": remappings, "output": "screen"}
     files = [os.path.expanduser(given["params_file"])] if given["params_file"] else []
     if files and not os.path.isfile(files[0]):
@@ -62,12 +80,21 @@ def nodes(context: LaunchContext) -> list[Node]:
 
     actions = []
     if given["bag"]:
-        settings["use_sim_time"] = True
-        playing = {"bag": os.path.abspath(os.path.expanduser(given["bag"])), "rate": float(given["bag_rate"])}
+        playing = player_arguments(given, files)
+        settings |= {name: ",".join(topics) for name, topics in bag_sensors(playing).items()} | {"use_sim_time": True}
         stop_on_failure = lambda event, _: Shutdown() if event.returncode else None  # noqa: E731
         actions.append(
-            Node(package=PACKAGE, executable="play_bag", parameters=[playing], on_exit=stop_on_failure, **shared)
+            Node(package=PACKAGE, executable="play_bag", arguments=playing, on_exit=stop_on_failure, **shared)
         )
+    elif len(listed(given["image"])) > 1:
+        if given["camera_info"]:
+            raise ValueError("with several cameras, give each one's camera_info as cameras.NAME.camera_info")
+        settings["images"] = given["image"]
+    else:
+        beside_image = "".join(given["image"].removesuffix("/compressed").rpartition("/")[:2]) + "camera_info"
+        remappings += [("image", given["image"]), ("camera_info", given["camera_info"] or beside_image)]
+        if given["image"] != ARGUMENTS["image"][0]:
+            settings["images"] = ""  # so that it wins over the file's
     if truth(given["rviz"]):
         layout = os.path.join(get_package_share_directory(PACKAGE), "config", "terrain.rviz")
         frame = ["-f", "base_link"] if "camera_height" in settings else []

@@ -3,6 +3,7 @@
 
     scripts/soak.py --minutes 30
     scripts/soak.py --minutes 1 --no-faults     # for latency and load
+    scripts/soak.py --minutes 1 --no-faults --rate 10 --traffic tf
 
 It fails if the node dies, takes over 2 s to recover, or grows by 10 MB after the first minute.
 """
@@ -24,16 +25,19 @@ import cv2
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped
+from nav_msgs.msg import Path as PathMessage
+from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import serialize_message
 from rclpy.time import Time
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, Imu
+from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from terrain_classifier.sources.photos import find_files, read_photo
 from terrain_classifier.sources.simulation.world import CALIBRATION, World
 
-RATE = 30  # Hz
 RADIUS = 6.0  # m, of the circle that the robot drives at 1 m/s
 FAULT_SECONDS = 4
 FAULTS = (
@@ -56,17 +60,19 @@ NAMESPACE = f"/soak{os.getpid()}"
 class Robot:
     """Publishes a camera and odometry, and listens to the node."""
 
-    def __init__(self, frames: list[np.ndarray]) -> None:
+    def __init__(self, frames: list[np.ndarray], rate: float, cameras: int) -> None:
         self.node = rclpy.create_node("robot", namespace=NAMESPACE)
-        self.frames = itertools.cycle(frames)
+        self.frames, self.rate = itertools.cycle(frames), rate
+        self.others = [self.node.create_publisher(Image, f"other_{n}/image", 2) for n in range(1, cameras)]
         self.reliable, self.offset, self.began = True, 0.0, time.monotonic()
         self.camera = self.node.create_publisher(Image, "image", 2)
         self.info = self.node.create_publisher(CameraInfo, "camera_info", 2)
         self.tf = self.node.create_publisher(TFMessage, "tf", 10)
         self.sent: dict[int, float] = {}
         self.latencies: list[float] = []
+        self.statuses: set[str] = set()
         self.count, self.labelled_at, self.status = 0, 0.0, "nothing yet"
-        self.node.create_subscription(Image, "terrain/labels", self._labels, 10)
+        self.node.create_subscription(Image, f"terrain/{'image/' * (cameras > 1)}labels", self._labels, 10)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._diagnostics, 10)
 
     def _labels(self, message: Image) -> None:
@@ -76,6 +82,7 @@ class Robot:
 
     def _diagnostics(self, message: DiagnosticArray) -> None:
         self.status = next((s.message for s in message.status if s.name.startswith(NAMESPACE[1:])), self.status)
+        self.statuses.add(self.status.partition(":")[0])
 
     def end(self, fault: str) -> None:
         """Make the changes that happen at one instant."""
@@ -116,17 +123,42 @@ class Robot:
         )
         self.sent[Time.from_msg(image.header.stamp).nanoseconds] = time.monotonic()
         self.count += 1
-        self.camera.publish(image)
+        for camera in (self.camera, *self.others):
+            camera.publish(image)
 
     def run(self, seconds: float, fault: str = "") -> float | None:
         """Publish for a while. Return how long it was until the node was labelling and well, if it came to that."""
         start, well = time.monotonic(), None
-        for frame in range(round(seconds * RATE)):
-            time.sleep(max(start + frame / RATE - time.monotonic(), 0))
+        for frame in range(round(seconds * self.rate)):
+            time.sleep(max(start + frame / self.rate - time.monotonic(), 0))
             self.publish(fault)
             if well is None and self.status == "ok" and self.labelled_at > start:
                 well = time.monotonic() - start
         return well
+
+
+def chatter(node: Node, kind: str) -> None:
+    """Publish what a real robot also does: its joints at 200 Hz and an IMU at 400, or a long plan at 10."""
+    if kind == "plan":
+        plan = PathMessage(poses=[PoseStamped() for _ in range(5000)])
+        for number, pose in enumerate(plan.poses):
+            plan.header.frame_id = pose.header.frame_id = "odom"
+            angle = number / 20 / RADIUS
+            pose.pose.position.x, pose.pose.position.y = RADIUS * math.sin(angle), RADIUS * (1 - math.cos(angle))
+        publisher, data = node.create_publisher(PathMessage, "plan", 1), serialize_message(plan)
+        while not time.sleep(0.1):
+            publisher.publish(data)
+    tf, imu = node.create_publisher(TFMessage, "tf", 100), node.create_publisher(Imu, "imu", 100)
+    joints = TFMessage(transforms=[TransformStamped(child_frame_id=f"joint_{number}") for number in range(30)])
+    header, start = Header(frame_id="base_link"), time.monotonic()
+    for joint in joints.transforms:
+        joint.header = header
+    for count in itertools.count():
+        time.sleep(max(start + count / 400 - time.monotonic(), 0))
+        header.stamp = Time(seconds=time.time()).to_msg()
+        imu.publish(Imu(header=header))
+        if count % 2:
+            tf.publish(joints)
 
 
 def usage(process: subprocess.Popen[bytes]) -> tuple[float, float]:
@@ -143,7 +175,7 @@ def measure(robot: Robot, node: subprocess.Popen[bytes], minutes: float, faults:
         robot.run(0.1)
     print(f"first labels after {robot.labelled_at - launched:.1f} s", flush=True)
     robot.run(2)
-    robot.sent, robot.latencies, robot.count = {}, [], 0
+    robot.sent, robot.latencies, robot.count, robot.statuses = {}, [], 0, set()
     start, busy, recoveries = time.monotonic(), usage(node)[1], [0.0]
     robot.run(60 * min(minutes, 1))
     settled = usage(node)[0]
@@ -160,7 +192,8 @@ def measure(robot: Robot, node: subprocess.Popen[bytes], minutes: float, faults:
     median, slowest = 1e3 * np.percentile(robot.latencies, [50, 99])
     load = (seconds - busy) / (time.monotonic() - start)
     print(f"labelled {len(robot.latencies)} of {robot.count}; latency {median:.1f} ms, p99 {slowest:.1f} ms")
-    print(f"{load:.0%} of a core; {memory:.0f} MB, {memory - settled:+.1f} after the first minute")
+    print(f"{load:.1%} of a core; {memory:.0f} MB, {memory - settled:+.1f} after the first minute")
+    print(f"diagnostics: {', '.join(sorted(robot.statuses))}")
     return node.poll() is None and max(recoveries) < 2 and memory - settled < 10
 
 
@@ -171,7 +204,12 @@ def measure(robot: Robot, node: subprocess.Popen[bytes], minutes: float, faults:
 @click.option(
     "--photos", type=click.Path(exists=True, path_type=Path), help="Publish these in place of the simulation."
 )
-def main(minutes: float, faults: bool, model: str, photos: Path | None) -> None:
+@click.option("--rate", default=30.0, help="Images a second from each camera.")
+@click.option("--cameras", default=1)
+@click.option("--traffic", type=click.Choice(["tf", "plan"]), multiple=True, help="Add a real robot's other messages.")
+def main(
+    minutes: float, faults: bool, model: str, photos: Path | None, rate: float, cameras: int, traffic: tuple[str, ...]
+) -> None:
     world = World()
     frames = (
         [read_photo(path) for path in find_files(photos, {".jpg"})]
@@ -179,7 +217,9 @@ def main(minutes: float, faults: bool, model: str, photos: Path | None) -> None:
         else [world.render(*world.robot(t))[0] for t in range(12)]
     )
     rclpy.init()
-    robot = Robot([cv2.resize(frame, (640, 480)) for frame in frames])
+    robot = Robot([cv2.resize(frame, (640, 480)) for frame in frames], rate, cameras)
+    for kind in traffic:
+        threading.Thread(target=chatter, args=[robot.node, kind], daemon=True).start()
     executor = rclpy.get_global_executor()
     threading.Thread(target=rclpy.spin, args=[robot.node, executor], daemon=True).start()
     settings = (
@@ -189,6 +229,10 @@ def main(minutes: float, faults: bool, model: str, photos: Path | None) -> None:
         "global_mask:=true",
         "use_map:=false",
         "speed_limit:=true",
+        f"use_imu:={'tf' in traffic}",
+        *[f"images:=image,{','.join(f'other_{n}/image' for n in range(1, cameras))}"] * (cameras > 1),
+        *(f"cameras.other_{n}.camera_yaw:={360 * n // cameras}" for n in range(1, cameras)),
+        *(f"cameras.other_{n}.camera_info:=camera_info" for n in range(1, cameras)),
     )
     command = [
         sys.executable,

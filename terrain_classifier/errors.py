@@ -21,5 +21,13 @@ class GeometryError(TerrainError):
     """A calibration or transform cannot be used."""
 
 
+class CalibrationError(GeometryError):
+    """A calibration does not describe its images."""
+
+
 class NotYetError(GeometryError):
-    """A calibration or transform is missing, and may still arrive."""
+    """A transform is missing, and may still arrive."""
+
+
+class NoCalibrationError(NotYetError):
+    """A calibration is missing, and may still arrive."""

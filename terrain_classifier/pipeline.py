@@ -1,191 +1,278 @@
-"""Frames in, results out. The node and bag replay both drive this, so a replay measures what the robot does."""
+"""The whole data path. The node and bag replay both drive it, so a replay measures what the robot does.
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+each camera ─ label_image ─ observe_image ─ wait for transforms ─ project ─ terrain map ─ tick ─┬─ cost grids
+                                                                                                └─ gait and speed
+"""
 
-import cv2
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.common.diagnostics import Problem, Problems
-from terrain_classifier.common.limits import UNKNOWN
+from terrain_classifier.common.diagnostics import Diagnostics, Problem, Report
 from terrain_classifier.common.settings import Settings
-from terrain_classifier.errors import GeometryError, SettingsError
-from terrain_classifier.features.frame import PATCH
-from terrain_classifier.geometry.rig import Motion
-from terrain_classifier.map.mapper import STALE, LabelledFrame, Mapper
-from terrain_classifier.methods.classifier import Classifier, Result
+from terrain_classifier.errors import GeometryError, NotYetError, TerrainError
+from terrain_classifier.features.frame import PATCH, working_frame
+from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
+from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Viewpoint
+from terrain_classifier.geometry.transforms import Transform
+from terrain_classifier.map.terrain_map import TerrainMap
+from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.policy.gait import Advice, Governor
-from terrain_classifier.policy.grids import Grid, MapMask, rolling_grid
+from terrain_classifier.policy.grids import MapMask, rolling_grid, whole_grid
 from terrain_classifier.policy.profile import Profile, read_profile
 from terrain_classifier.policy.way import way_ahead
+from terrain_classifier.sensors import messages
+from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
+from terrain_classifier.sensors.images import decode_image, is_grey
+from terrain_classifier.sensors.stream import Stream, unwatched
 
 TICK = 0.2  # s
 TICKS_PER_MASK = 5
-BLIND_SHARE = 0.9  # of the patches unknown
-AT_REST = Motion(np.zeros(2), 0, np.zeros(2), 0)
 
 
 @dataclass(frozen=True)
 class Outputs:
+    position: Array  # of the robot, in the costmap's frame
     advice: Advice
     costmap: Grid
     global_mask: Grid | None  # on the ticks when one is due
-    problems: dict[Problem, str]
-
-
-def _read_body_mask(name: str) -> Array:
-    mask = cv2.imread(str(Path(name).expanduser()), cv2.IMREAD_GRAYSCALE)
-    if mask is None:
-        raise SettingsError(f"body_mask: {name} cannot be read as a picture")
-    return (mask > mask.max() // 2).astype(np.float32)
+    reports: list[Report]
 
 
 class Pipeline:
-    """Driven by events and by a `tick` every `TICK` seconds. Calibration and transforms go to its `mapper`.
+    """Driven by messages, and by a `tick` every `TICK` seconds. Any thread may call it.
 
-    `clock` measures silences only, so it need not agree with the stamps. `classify` may run in a thread of its own;
-    no other two calls may overlap.
+    A bad message becomes a report in the outputs, and never an exception. `clock` measures silences only, so it need
+    not agree with the stamps.
     """
 
     def __init__(self, settings: Settings, clock: Callable[[], float], classifier: Classifier | None = None) -> None:
-        self.settings, self._clock = settings, clock
-        self.classifier = classifier or Classifier.load(settings.model, settings.threads, settings.min_confidence)
-        classes = self.classifier.manifest.classes
-        self.profile = Profile(read_profile(settings.profile, classes), classes, settings)
-        self.problems = Problems(clock)
-        self.mapper = Mapper(classes, self.profile, settings, clock, self.problems)
+        self._clock, self._lock = clock, threading.RLock()
+        self.classifier = classifier or Classifier.load(settings.model, settings.threads)
+        self.classes = self.classifier.manifest.classes
         self.enough_width = 2 * PATCH * self.classifier.manifest.columns  # pixels; more are only shrunk away
+        self._profile_file = read_profile(settings.profile, self.classes)
+        self.configure(settings)
+        self.cameras = open_cameras(settings)
+        reach = max(settings.max_range, settings.costmap_size / 2) + 2  # a sensor is not at the robot's centre
+        self.terrain = TerrainMap(self.classes, settings.resolution, reach, settings.map_memory)
         self.paused = False
-        self.motion = AT_REST
-        self._governor = Governor()
-        self._body = _read_body_mask(settings.body_mask) if settings.body_mask else None
+        self._rig, self._diagnostics, self._governor = Rig(clock), Diagnostics(clock), Governor()
+        self._kinds = patch_kinds([entry.role for entry in self.classes])
+        self._motion = AT_REST
         self._map: MapMask | None = None
-        self._plan: tuple[str, Array] | None = None
-        self._arrived = self._labelled = self._due = -math.inf
-        self._blind = False
+        self._plan: messages.Plan | None = None
         self._ticks_to_mask = 0
 
     def configure(self, settings: Settings) -> None:
         """Take new values of the live settings. Nothing changes if they are refused."""
-        self.profile = self.mapper.terrain.profile = Profile(
-            self.profile.file, self.classifier.manifest.classes, settings
-        )
-        self.settings = self.mapper.rig.settings = settings
-        self.classifier.min_confidence = settings.min_confidence
+        with self._lock:
+            self.profile, self.settings = Profile(self._profile_file, self.classes, settings), settings
+            self.classifier.min_confidence = settings.min_confidence
 
-    def admit(self, stamp: float) -> bool:
-        """Note that an image has arrived, and say whether to decode and classify it."""
-        self._arrived = self._clock()
-        if self.paused or not self.settings.max_rate:
-            return not self.paused
-        time, period = stamp or self._arrived, 1 / self.settings.max_rate
-        if -2 * period < time - self._due < -1e-3:
-            return False
-        self._due = (self._due if abs(time - self._due) < period else time) + period
-        return True
+    # Images
 
-    def classify(self, rgb: Array) -> Result:
-        result = self.classifier.classify(rgb)
-        if self._body is None:
-            return result
-        body = cv2.resize(self._body, result.labels.shape[::-1], interpolation=cv2.INTER_AREA) > 0.1
-        return replace(
-            result, labels=np.where(body, np.uint8(UNKNOWN), result.labels), confidence=result.confidence * ~body
-        )
+    def admit(self, stream: Stream[Any], stamp: float) -> bool:
+        """Note that a sensor's message has arrived, and say whether to work on it."""
+        with self._lock:
+            return stream.admit(stamp, self._clock(), self.settings.max_rate, self.paused)
 
-    def add_labels(self, stamp: float, frame: str, size: tuple[int, int], result: Result) -> None:
-        """Take a classified image, with its header and its width and height."""
-        self._labelled = self._clock()
-        self._blind = bool(np.mean(result.labels == UNKNOWN) > BLIND_SHARE)
-        if self._blind:
-            self.problems.report(Problem.BLIND_VIEW, "the view is dark, blown out, covered or not recognised")
-        self.mapper.add_frame(LabelledFrame(stamp, frame, size, result.labels, result.probabilities))
+    def label_image(self, camera: CameraStream, message: Any) -> tuple[Array, LabelledImage] | None:
+        """Decode and classify an image. This is the slow stage, so it runs outside the lock."""
+        with self.reporting(Problem.BAD_IMAGE, camera):
+            rgb = decode_image(message, self.enough_width)
+            stamp, frame_id, size = messages.stamp_of(message), message.header.frame_id, (rgb.shape[1], rgb.shape[0])
+            with self._lock:
+                turns, pose = camera.orientation(self._rig, stamp, frame_id, self.settings)
+            frame = working_frame(turned(rgb, turns), self.classifier.manifest.columns)
+            result = turned_result(self.classifier.classify(frame), -turns)
+            with self._lock:
+                result = camera.screen(result, turned(frame, -turns), size, pose, self.profile, self.settings)
+                if is_grey(frame):
+                    self.report(Problem.GREY_IMAGE, "the images have no colour, so labels are less accurate", camera)
+            return rgb, LabelledImage(stamp, frame_id, size, result)
+        return None
 
-    def set_map(self, grid: Grid) -> None:
-        self._map, self._ticks_to_mask = MapMask(grid), 0
+    def observe_image(self, camera: CameraStream, image: LabelledImage) -> None:
+        with self._lock:
+            camera.queue(image, self._clock())
+            self._map_waiting()
 
-    def set_plan(self, frame: str, points: Array) -> None:
-        self._plan = frame, points
+    def _map_image(self, camera: CameraStream, image: LabelledImage, view: Viewpoint) -> None:
+        settings, result = self.settings.of_camera(camera.name), image.result
+        model = camera.model(image.size, settings)
+        projector = GroundProjector(self._kinds[result.labels], model, view, settings.resolution, settings.max_range)
+        camera.covers(view, projector.bearings, projector.reach)
+        self.terrain.add_labels(projector.sightings(), result.probabilities, camera.mapped(image, self._clock()))
 
-    def reset(self) -> None:
-        self.mapper.reset()
-        self._ticks_to_mask = 0
+    # What places them
 
-    def cautious(self) -> Advice:
-        return self._governor.cautious(self.profile, self._clock())
+    def observe_calibration(self, stream: Stream[Any], message: Any) -> None:
+        with self._lock:
+            stream.calibration = messages.to_calibration(message, messages.is_rectified(stream.topic))
+            self._map_waiting()
+
+    def observe_transforms(self, transforms: Iterable[Transform], static: bool = False) -> None:
+        with self._lock:
+            had_odometry = self._rig.has_odometry
+            for transform in transforms:
+                try:
+                    if self._rig.add_transform(transform, static, self.settings):
+                        self.reset()
+                        self.report(Problem.MAP_RESET, "the odometry jumped or time went back, so the map was cleared")
+                except GeometryError as error:
+                    self.report(Problem.BAD_TRANSFORM, error)
+            if self._rig.has_odometry and not had_odometry:
+                self.terrain.clear()  # it was in the base frame
+            self._map_waiting()
+
+    def observe_attitudes(self, attitudes: Iterable[Attitude]) -> None:
+        with self.reporting(Problem.BAD_TRANSFORM), self._lock:
+            for attitude in attitudes:
+                self._rig.add_attitude(attitude, self.settings)
+            self._map_waiting()
+
+    def observe_map(self, message: Any) -> None:
+        with self.reporting(Problem.BAD_MAP), self._lock:
+            self._map, self._ticks_to_mask = MapMask(messages.to_grid(message)), 0
+
+    def observe_plan(self, plan: messages.Plan) -> None:
+        with self._lock:
+            self._plan = plan
+
+    @property
+    def frames_in_use(self) -> frozenset[str]:
+        """The frames whose every transform matters."""
+        with self._lock:
+            return frozenset(self._rig.frames_in_use)
+
+    def _map_waiting(self) -> None:
+        """Map each sensor's waiting observations, in order, as far as their transforms have come."""
+        for stream in self.cameras if self._rig.has_odometry else ():
+            with suppress(NotYetError):
+                while stream.waiting:
+                    self._map_one(stream, stream.waiting[0])
+                    stream.waiting.popleft()
+
+    def _map_one(self, stream: CameraStream, observation: LabelledImage) -> None:
+        try:
+            view = stream.viewpoint(self._rig, observation.stamp, observation.frame_id, self.settings)
+            self.terrain.centre_on(view.world_from_base[:2, 3])
+            self._map_image(stream, observation, view)
+        except NotYetError:
+            raise
+        except GeometryError as error:
+            self.report(Problem.of(error), error, stream)
+
+    # Outputs
 
     def tick(self) -> Outputs:
-        settings, terrain = self.settings, self.mapper.terrain
-        self._check_camera()
-        if self._locate_robot() and self.mapper.is_fresh and not (self.paused or self._blind):
-            way = way_ahead(self.motion, self._plan_in_odom(), settings.look_ahead)
-            robot, radius = self.motion.position, settings.footprint_radius
-            advice = self._governor.advise(terrain, robot, way, radius, self._clock(), settings.relax_time)
-        else:
-            advice = self.cautious()
-
-        mask = self._global_mask() if settings.global_mask and not self._ticks_to_mask else None
-        self._ticks_to_mask = (self._ticks_to_mask - 1) % TICKS_PER_MASK
-        return Outputs(advice, self.grid(settings.costmap_size), mask, self.problems.current())
+        with self._lock:
+            if not self._rig.has_odometry:
+                self._map_newest_alone()
+            self._check_sensors()
+            advice = self._advise()
+            mask = self._global_mask() if self.settings.global_mask and not self._ticks_to_mask else None
+            self._ticks_to_mask = (self._ticks_to_mask - 1) % TICKS_PER_MASK
+            costmap = self.grid(self.settings.costmap_size)
+            return Outputs(self._motion.position, advice, costmap, mask, self._diagnostics.current())
 
     def grid(self, size: float) -> Grid:
         """Return the costs in a square of this side around the robot."""
-        settings = self.settings
-        return rolling_grid(
-            self.mapper.terrain, self.mapper.frame, self.motion.position, settings.footprint_radius, size
-        )
+        with self._lock:
+            frame_id, radius = self._rig.map_frame(self.settings), self.settings.footprint_radius
+            return rolling_grid(self.terrain, self.profile, frame_id, self._motion.position, radius, size)
 
-    def _check_camera(self) -> None:
-        now = self._clock()
+    def whole_grid(self, most_cells: int) -> Grid | None:
+        with self._lock:
+            return whole_grid(self.terrain, self.profile, self._rig.map_frame(self.settings), most_cells)
+
+    def cautious(self, reason: str) -> Advice:
+        with self._lock:
+            return self._governor.cautious(self.profile, reason, self._clock())
+
+    def reset(self) -> None:
+        with self._lock:
+            self.terrain.clear()
+            for stream in self.cameras:
+                stream.forget()
+            self._ticks_to_mask = 0
+
+    def _map_newest_alone(self) -> None:
+        """Without odometry nothing can be remembered, so the map is each sensor's newest observation."""
+        if streams := [stream for stream in self.cameras if stream.waiting]:
+            self.terrain.clear()
+        for stream in streams:
+            with suppress(NotYetError):
+                self._map_one(stream, stream.waiting[-1])
+                frames = f"'{self.settings.odom_frame}' to '{self.settings.base_frame}'"
+                self.report(Problem.NO_ODOMETRY, f"nothing joins {frames}, so the costmap shows one frame")
+
+    def _check_sensors(self) -> None:
         if self.paused:
-            self.problems.report(Problem.PAUSED, "call terrain/pause with false to go on")
-        elif now - self._arrived > STALE:
-            self.problems.report(Problem.NO_CAMERA, "no image is arriving")
-        elif (
-            self._labelled > -math.inf
-            and now - self._labelled > STALE
-            and Problem.BAD_IMAGE not in self.problems.current()
-        ):
-            self.problems.report(Problem.INFERENCE_STOPPED, "images arrive, but none has been labelled lately")
+            self.report(Problem.PAUSED, "call terrain/pause with false to go on")
+            return
+        for stream in self.cameras:
+            for problem, detail in stream.problems(self._rig, self.settings, self._clock()):
+                self.report(problem, detail, stream)
 
-    def _locate_robot(self) -> bool:
-        """Update `motion`, and say whether it is current."""
-        if not self.mapper.has_odometry:
-            return True
-        rig, settings = self.mapper.rig, self.settings
+    def _advise(self) -> Advice:
+        settings, now = self.settings, self._clock()
         try:
-            self.motion = rig.motion()
-            if self._clock() - rig.transforms.freshness(settings.odom_frame, settings.base_frame)[1] > STALE:
-                raise GeometryError(f"transforms from '{settings.odom_frame}' to '{settings.base_frame}' have stopped")
+            self._motion = motion = self._rig.motion(settings)
         except GeometryError as error:
-            self.problems.report(Problem.NO_TRANSFORM, error)
-            return False
-        return True
+            self.report(Problem.NO_TRANSFORM, error)
+            return self.cautious(Problem.NO_TRANSFORM.value)
+        if self.paused:
+            return self.cautious(Problem.PAUSED.value)
+        way = way_ahead(motion, self._planned_points(), settings.look_ahead)
+        east, north = (way.points - motion.position).T
+        if stream := unwatched(self.cameras, np.arctan2(north, east) - motion.yaw, now):
+            causes = [report.problem.value for report in self._diagnostics.current() if report.sensor == stream.name]
+            return self.cautious(f"{causes[0] if causes else 'nothing mapped yet'}: {stream.topic}")
+        sight = max(camera.sight for camera in self.cameras)
+        if settings.look_ahead > sight:
+            self.report(Problem.SHORT_SIGHT, f"ground is seen {sight:.1f} m ahead, which is less than look_ahead")
+        return self._governor.advise(self.terrain, self.profile, settings, motion, way, sight, now)
 
-    def _plan_in_odom(self) -> Array | None:
-        if self._plan is None or len(self._plan[1]) < 2:
-            return None
-        frame, points = self._plan
-        try:
-            odom_from_plan = self.mapper.rig.transforms.lookup(self.mapper.frame, frame)
-        except GeometryError as error:
-            self.problems.report(Problem.BAD_PLAN, error)
-            return None
-        return points @ odom_from_plan[:2, :2].T + odom_from_plan[:2, 3]
+    def _planned_points(self) -> Array | None:
+        if self._plan and len(self._plan.points):
+            with self.reporting(Problem.BAD_PLAN):
+                return self._plan.seen_from(self._rig.lookup(self._rig.map_frame(self.settings), self._plan.frame_id))
+        return None
 
     def _global_mask(self) -> Grid | None:
+        """Where none can be made, the last one stays, and with it the hazards."""
         settings = self.settings
         if not settings.use_map:
             return self.grid(settings.global_size)
         if self._map is None:
-            self.problems.report(Problem.NO_MAP, "the global mask waits for a map; without one, set use_map to false")
+            self.report(Problem.NO_MAP, "the global mask waits for a map; without one, set use_map to false")
             return None
+        with self.reporting(Problem.NO_TRANSFORM):
+            map_from_odom = self._rig.lookup(self._map.frame_id, self._rig.map_frame(settings))
+            position, radius = self._motion.position, settings.footprint_radius
+            return self._map.render(self.terrain, self.profile, map_from_odom, position, radius)
+        return None
+
+    # Diagnostics
+
+    def report(self, problem: Problem, detail: object, stream: Stream[Any] | None = None) -> None:
+        with self._lock:
+            self._diagnostics.report(problem, detail, stream.name if stream else "")
+
+    @contextmanager
+    def reporting(self, problem: Problem, stream: Stream[Any] | None = None) -> Iterator[None]:
+        """Turn an expected error into a report."""
         try:
-            map_from_odom = self.mapper.rig.transforms.lookup(self._map.frame, self.mapper.frame)
-        except GeometryError as error:
-            self.problems.report(Problem.NO_TRANSFORM, error)
-            return None  # the last mask stays, and with it the hazards
-        return self._map.render(self.mapper.terrain, map_from_odom, self.motion.position, settings.footprint_radius)
+            yield
+        except TerrainError as error:
+            self.report(problem, error, stream)
+            if stream:
+                stream.answered()

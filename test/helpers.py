@@ -1,3 +1,4 @@
+import copy
 import json
 import math
 from functools import cache
@@ -11,7 +12,10 @@ from terrain_classifier.geometry.camera import Calibration
 from terrain_classifier.geometry.transforms import Transform, quaternion
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.sensors.camera import LabelledImage
 from terrain_classifier.sensors.pictures import encode_picture
+from terrain_classifier.sources.plain import header
+from terrain_classifier.sources.simulation.encode import encode_image
 
 CLASSES = (
     "asphalt",
@@ -82,20 +86,38 @@ class Robot:
     def __init__(self, **settings):
         self.now = 100.0
         mount = {"camera_height": 1, "camera_pitch": 25}
-        self.pipeline = Pipeline(Settings().changed(mount | settings), lambda: self.now, default_classifier())
-        self.mapper = self.pipeline.mapper
-        self.mapper.calibration = PINHOLE
+        self.pipeline = Pipeline(
+            Settings().changed(mount | settings), lambda: self.now, copy.copy(default_classifier())
+        )
+        self.camera, self.terrain = self.pipeline.cameras[0], self.pipeline.terrain
+        for camera in self.pipeline.cameras:
+            camera.calibration = PINHOLE
         self.pose = 0.0, 0.0, 0.0
 
-    def odometry(self, stamp=None, z=0.0, pitch=0.0):
+    def odometry(self, stamp=None, z=0.0, pitch=0.0, roll=0.0):
         x, y, yaw = self.pose
         stamp = self.now if stamp is None else stamp
-        self.mapper.add_transforms([Transform("odom", "base_link", stamp, (x, y, z), quaternion(0, pitch, yaw))], False)
+        self.pipeline.observe_transforms(
+            [Transform("odom", "base_link", stamp, (x, y, z), quaternion(roll, pitch, yaw))]
+        )
 
-    def show(self, labels, stamp=None, frame="camera"):
-        stamp = self.now if stamp is None else stamp
-        if self.pipeline.admit(stamp):
-            self.pipeline.add_labels(stamp, frame, (640, 480), certain(labels))
+    def show(self, labels, stamp=None, frame="camera", camera=None):
+        """Hand over an image's labels, or a whole result."""
+        stamp, camera = self.now if stamp is None else stamp, camera or self.camera
+        if self.pipeline.admit(camera, stamp):
+            result = labels if isinstance(labels, Result) else certain(labels)
+            self.pipeline.observe_image(camera, LabelledImage(stamp, frame, (640, 480), result))
+
+    def photograph(self, rgb, frame="camera"):
+        """Hand over an image as a driver would. Return its result."""
+        message = encode_image(np.ascontiguousarray(rgb), "rgb8", header(frame, self.now))
+        assert self.pipeline.admit(self.camera, self.now)
+        _, image = self.pipeline.label_image(self.camera, message)
+        self.pipeline.observe_image(self.camera, image)
+        return image.result
+
+    def probabilities(self, points):
+        return self.terrain.cells_at(points)["probabilities"]
 
     def drive(self, ground, seconds, speed=1.0, turn=0.0, camera=True, odometry=True):
         """Go on at 10 frames a second, and return the outputs of each tick."""
@@ -116,4 +138,4 @@ class Robot:
         return self.pipeline.tick().costmap.at(x, y)
 
     def problems(self):
-        return {problem.value: detail for problem, detail in self.pipeline.tick().problems.items()}
+        return {report.problem.value: report.detail for report in self.pipeline.tick().reports}

@@ -35,7 +35,7 @@ def code(cell):
 def test_parameters():
     expected = []
     for name, field in Settings.model_fields.items():
-        bounds = " to ".join(f"{getattr(bound, 'ge' if hasattr(bound, 'ge') else 'le'):g}" for bound in field.metadata)
+        bounds = " to ".join(f"{getattr(b, end):g}" for b in field.metadata for end in ("ge", "le") if hasattr(b, end))
         expected.append(
             [f"`{name}`", f"`{json.dumps(field.default)}`", bounds, "yes" * is_live(name), field.description]
         )

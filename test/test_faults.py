@@ -3,9 +3,11 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from helpers import ASPHALT, PINHOLE, Robot, band, everywhere, view
 
+from terrain_classifier.geometry.camera import Calibration
 from terrain_classifier.policy.gait import Advice
 
 CAUTIOUS, CRUISING = Advice("unknown", "unknown", "crawl", 20), Advice("asphalt", "asphalt", "road", 100)
@@ -21,7 +23,7 @@ def robot():
 
 def assert_recovers(robot):
     outputs = robot.drive(everywhere(ASPHALT), 5)
-    assert not outputs[9].problems and outputs[-1].advice == CRUISING
+    assert not outputs[9].reports and outputs[-1].advice == CRUISING
 
 
 def assert_cautious(robot, outputs, problem, detail=""):
@@ -66,11 +68,11 @@ def test_the_transforms_are_not_finite(robot):
 
 
 def test_the_calibration_changes(robot):
-    robot.mapper.calibration = replace(PINHOLE, height=360)
+    robot.camera.calibration = replace(PINHOLE, height=360)
     assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0), "bad calibration", "aspect ratio")
-    robot.mapper.calibration = replace(PINHOLE, k=(0,) * 9)
+    robot.camera.calibration = replace(PINHOLE, k=(0,) * 9)
     assert_cautious(robot, robot.drive(GROUND, 0.8, speed=0), "no calibration", "all zeros")
-    robot.mapper.calibration = PINHOLE
+    robot.camera.calibration = PINHOLE
     assert_recovers(robot)
 
 
@@ -131,13 +133,91 @@ def test_stamps_that_stay_at_zero_mean_now():
 
 def test_an_odometry_reset_clears_the_map(robot):
     robot.pose = 0, 0, 0
-    robot.drive(everywhere(ASPHALT), 0.2, speed=0, camera=False)
+    robot.drive(everywhere(ASPHALT), 0.4, speed=0, camera=False)
     assert "odometry jumped" in robot.problems()["map reset"] and robot.cost(2.5) == 35
     assert_recovers(robot)
 
 
+@pytest.mark.parametrize("speed", [0, 1, 10])
+def test_a_small_odometry_jump_clears_the_map(speed):
+    robot = Robot()
+    robot.drive(GROUND, 2, speed)
+    robot.pose = robot.pose[0], 2.4, 0
+    robot.drive(everywhere(ASPHALT), 0.4, speed)
+    assert "map reset" in robot.problems() and robot.pipeline.grid(100).values.max() == 35
+
+
+def test_a_sudden_start_is_no_jump(robot):
+    assert not any(out.reports for out in robot.drive(GROUND, 1, speed=12)) and robot.pipeline.grid(60).at(2.5, 0) == 95
+
+
+@pytest.mark.parametrize("shift", [-1e9, -20, -2, -0.3, 0.3, 2, 1e6])
+@pytest.mark.parametrize("kind", ["image", "transform"])
+def test_one_message_with_an_odd_stamp_never_costs_the_map(robot, kind, shift):
+    stamp = max(robot.now + shift, 0)
+    robot.show(view(GROUND, 7), stamp) if kind == "image" else robot.odometry(stamp)
+    assert {out.advice for out in robot.drive(GROUND, 2)} == {CRUISING} and robot.cost(2.5) == 95
+
+
+@pytest.mark.parametrize("pose", [(0, 0, 0), (7, 30, 0), (7, 0, 3)])
+def test_one_wild_pose_never_costs_the_map(robot, pose):
+    true, robot.pose = robot.pose, pose
+    robot.odometry(robot.now + 0.05)
+    robot.pose = true
+    assert {out.advice for out in robot.drive(GROUND, 2)} == {CRUISING} and robot.cost(2.5) == 95
+
+
+def test_late_transforms_are_named_with_their_whole_delay():
+    robot = Robot()
+    for _ in range(20):
+        robot.now += 0.1
+        robot.odometry(robot.now - 0.9)
+        robot.show(view(GROUND))
+    assert "0.90 s older" in robot.problems()["no transform"]
+
+
+def test_going_on_after_a_pause_raises_no_alarm(robot):
+    robot.pipeline.paused = True
+    robot.drive(GROUND, 3, speed=0)
+    robot.pipeline.paused = False
+    assert set(robot.problems()) == {"paused"}
+
+
+def test_images_that_are_never_labelled_are_named(robot):
+    for _ in range(9):
+        robot.now += 0.1
+        robot.odometry()
+        robot.pipeline.admit(robot.camera, robot.now)
+    assert_cautious(robot, [robot.pipeline.tick()], "inference stopped")
+
+
+@pytest.mark.parametrize(("max_rate", "every"), [(1, 1), (0, 10)])
+def test_one_image_a_second_is_enough(max_rate, every):
+    robot = Robot(max_rate=max_rate)
+    outputs = []
+    for step in range(80):
+        robot.drive(GROUND, 0.1, camera=step % every == 0)
+        outputs.append(robot.pipeline.tick())
+    assert not any(out.reports for out in outputs[25:]) and {out.advice for out in outputs[60:]} == {CRUISING}
+
+
+@pytest.mark.parametrize(("width", "height"), [(640, 480), (1280, 960), (160, 120)])
+def test_a_calibration_for_another_size_is_refused(width, height):
+    for field_of_view in (0, 77.3):
+        robot = Robot(camera_fov=field_of_view)
+        robot.camera.calibration = Calibration(width, height, (277, 0, 160, 0, 277, 120, 0, 0, 1))
+        robot.drive(GROUND, 1, speed=0)
+        assert ("cannot fit" in robot.problems().get("bad calibration", "")) == (not field_of_view)
+        assert robot.cost(2.5) == (95 if field_of_view else 35)
+
+
+def test_a_classifier_that_is_handed_over_takes_the_least_confidence_of_the_settings(scene):
+    unknown = [np.mean(Robot(min_confidence=least).photograph(scene).labels == 255) for least in (0.99, 0)]
+    assert unknown[0] > unknown[1] + 0.1
+
+
 @pytest.mark.parametrize(("limit", "expected"), [(0, 90), (10, 30), (20, 60), (30, 90)])
 def test_the_rate_limit(limit, expected):
-    pipeline = Robot(max_rate=limit).pipeline
-    assert sum(pipeline.admit(50 + frame / 30) for frame in range(90)) == expected
-    assert pipeline.admit(1)  # time went back
+    robot = Robot(max_rate=limit)
+    assert sum(robot.pipeline.admit(robot.camera, 50 + frame / 30) for frame in range(90)) == expected
+    assert robot.pipeline.admit(robot.camera, 1)  # time went back

@@ -17,7 +17,7 @@ from terrain_classifier import Classifier
 from terrain_classifier.common.files import share_directory
 from terrain_classifier.common.settings import Settings, read_parameters
 from terrain_classifier.errors import TerrainError
-from terrain_classifier.inputs import Inputs
+from terrain_classifier.evaluation.replay import feed
 from terrain_classifier.nav2.check import check_file
 from terrain_classifier.policy.profile import read_profile
 from terrain_classifier.sensors import messages
@@ -93,7 +93,6 @@ def test_images(scene):
 
 def test_other_messages(events):
     robot, result = Robot(camera_height=0, global_mask=True, max_range=3, costmap_size=4), certain(view(band(2, 3)))
-    inputs = Inputs(robot.pipeline, "/image")
     place = {"pose": {"position": {"x": 1.0, "y": 0.0}}}
     grid = {"info": {"width": 9, "height": 9, "resolution": 0.5, "origin": place["pose"]}, "data": np.zeros(81)}
     samples = dict(zip(("tf_static", "tf", "camera_info"), (event[2] for event in events), strict=False))
@@ -107,9 +106,11 @@ def test_other_messages(events):
             message = copy.deepcopy(sample) if name == victim else sample
             if name == victim:
                 damage_field(message, rng)
-            getattr(inputs, name)(message)
-        robot.pipeline.admit(0)
-        robot.pipeline.add_labels(0, "camera_optical", (640, 480), result)
+            if name == "camera_info":
+                robot.pipeline.observe_calibration(robot.camera, message)
+            else:
+                feed(robot.pipeline, name, message)
+        robot.show(result, 0, "camera_optical")
         outputs = robot.pipeline.tick()
         assert (
             0 < outputs.advice.speed <= 100 and 0 <= outputs.costmap.values.min() <= outputs.costmap.values.max() <= 98

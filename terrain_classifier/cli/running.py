@@ -41,7 +41,7 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
 @click.command()
 @click.argument("source", metavar="BAG_OR_DATA", type=EXISTING)
 @click.option(
-    "--out", type=FOLDER, default="report", show_default=True, help="Where to write report.html and report.json."
+    "--out", type=FOLDER, default="report", show_default=True, help="Where to write the report, map and timeline."
 )
 @click.option("--model", "models", multiple=True, help=f"{MODEL_HELP} Repeat it to compare.")
 @options.truth_option
@@ -61,9 +61,18 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
     help="Write the N frames most worth labelling to to_label/.",
 )
 @options.confidence_option
-@options.image_option
-@click.option("--camera-info", metavar="TOPIC", help="The calibration's topic, if it is not beside the camera's.")
+@click.option(
+    "--image", "images", multiple=True, metavar="TOPIC", help="A camera's topic; by default every calibrated one."
+)
+@click.option(
+    "--camera-info",
+    "camera_infos",
+    multiple=True,
+    metavar="TOPIC",
+    help="The calibration's topic, if it is not beside the camera's. Give one for each camera.",
+)
 @click.option("--imu", metavar="TOPIC", help="The IMU's topic, if a bag has several.")
+@click.option("--no-range", is_flag=True, help="Map from the cameras alone.")
 @options.settings_options
 def evaluate(
     source: Path,
@@ -73,19 +82,24 @@ def evaluate(
     min_confidence: float | None,
     params: Path | None,
     changes: tuple[str, ...],
-    **job: Any,
+    truth: str | None,
+    labels: str | None,
+    export: int,
+    **topics: Any,
 ) -> None:
     """Replay a bag, or score a data set, and write a report."""
     from terrain_classifier.evaluation import evaluate as evaluation
-    from terrain_classifier.evaluation.report import export_frames, write_report
+    from terrain_classifier.evaluation.report import export_frames, write_drives, write_report
     from terrain_classifier.methods.model import load_model
+    from terrain_classifier.sources.bags.topics import Choice
 
     everyone = [
         read_settings(params, changes, model=model, min_confidence=min_confidence) for model in models or [None]
     ]
     for settings in everyone[1:]:  # so that a slip does not show only after a long replay
         load_model(settings.model)
-    runs = [evaluation.evaluate(evaluation.Job(source, **job), settings) for settings in everyone]
+    job = evaluation.Job(source, truth, labels, Choice(**topics), export)
+    runs = [evaluation.evaluate(job, settings) for settings in everyone]
     for figures in (run.figures() for run in runs):
         for warning in figures["warnings"]:
             warn(warning)
@@ -95,6 +109,7 @@ def evaluate(
             f"{figures['model']}: {figures['frames']} frames, {figures['class_shares']['unknown']:.1f}% unknown{scored}"
         )
     click.echo(f"Wrote {write_report(out, source, runs)}")
+    write_drives(out, runs)
     if exported := export_frames(out / "to_label", runs[0]):
         click.echo(f"Wrote {len(exported)} frames to {out / 'to_label'}")
     if failures := [failure for run in runs for failure in evaluation.shortfalls(run.figures(), at_least)]:
@@ -131,8 +146,8 @@ def benchmark(
 @options.settings_options
 def demo(out: Path, **given: Any) -> None:
     """Play a simulated drive through the pipeline, and draw the result."""
-    from terrain_classifier.evaluation.demo import run_demo
+    from terrain_classifier.evaluation.demo import DISCLAIMER, run_demo
 
     run_demo(out, read_settings(**given))
     click.echo(f"Wrote {out / 'demo.png'} and the bag {out / 'simulated_drive'}")
-    click.echo("The drive is simulated: it shows the pipeline, and says nothing of accuracy on real ground.")
+    click.echo(DISCLAIMER)

@@ -3,6 +3,7 @@
 from terrain_classifier.errors import InputError
 
 UNKNOWN = 255  # the label of a patch or pixel without a class
+STALE = 0.7  # s of silence after which an input has stopped; with a tick every 0.2 s, outputs turn cautious in 1 s
 
 MAX_IMAGE_PIXELS = 128_000_000
 MIN_IMAGE_SIDE = 16

@@ -1,10 +1,12 @@
 """Every setting, declared once. The node's parameters, `--set` and docs/reference.md come from here."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from terrain_classifier.common.classes import MAX_COST
 from terrain_classifier.common.files import Document, read_yaml, validate
@@ -12,6 +14,15 @@ from terrain_classifier.errors import SettingsError
 
 NODE_NAME = "terrain_classifier"
 TABLES = ("costs", "speeds")  # settings that hold a value per class
+PER_CAMERA = re.compile(r"camera_\w+|body_mask|stamp_offset")  # the settings that `cameras.NAME.` can replace
+
+
+def _listed(value: Any) -> Any:
+    """A launch argument and `--set` give a list as text, with commas."""
+    return [item for item in re.split(r"[\s,\[\]'\"]+", value) if item] if isinstance(value, str) else value
+
+
+Topics = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
 def setting(
@@ -27,6 +38,7 @@ class Settings(Document):
     threads: int = setting(1, "Threads that classify a frame", 1, 64)
     min_confidence: float = setting(0.3, "A patch below this confidence is unknown; 0 labels all", 0, 1, live=True)
     max_rate: float = setting(0.0, "Frames a second to classify at most; 0 for all", 0, 1000, live=True)
+    images: Topics = setting((), "The image topics of several cameras, in place of `image`")
     compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
 
@@ -38,8 +50,12 @@ class Settings(Document):
     stamp_offset: float = setting(0.0, "Added to image stamps, s; negative if the driver stamps late", -5, 5, live=True)
     body_mask: str = setting("", "A picture of the camera's view, white where it shows the robot and black elsewhere")
 
+    cameras: dict[str, dict[str, Any]] = setting(
+        {}, "`cameras.NAME.SETTING` replaces `body_mask`, `stamp_offset` or a `camera_` setting for one camera"
+    )
+    camera_info: str = setting("", "The calibration's topic, if it is not beside the image's")
     camera_frame: str = setting("", "The camera's optical frame, if images name another")
-    camera_fov: float = setting(0.0, "Horizontal field of view, degrees; used while there is no calibration", 0, 170)
+    camera_fov: float = setting(0.0, "Horizontal field of view, degrees; used without a usable calibration", 0, 170)
     camera_height: float = setting(0.0, "Height above the ground, m; above 0, the `camera_` pose replaces TF's", 0, 50)
     camera_pitch: float = setting(0.0, "Tilt, degrees; positive looks down", -45, 90)
     camera_yaw: float = setting(0.0, "Heading from the base frame's x axis, degrees; positive looks left", -360, 360)
@@ -74,9 +90,36 @@ class Settings(Document):
             table, _, entry = name.partition(".")
             if table in TABLES and entry:
                 content[table][entry] = value
+            elif table == "cameras" and entry:
+                camera, _, key = entry.partition(".")
+                content[table].setdefault(camera, {})[key] = value
             else:
                 content[name] = value
-        return validate(Settings, content, "settings")
+        settings = validate(Settings, content, "settings")
+        settings.of_camera("")  # so that each camera's own values are checked now
+        return settings
+
+    def of_camera(self, name: str) -> "Settings":
+        """Return the settings as they hold for one camera."""
+        return self._by_camera.get(name, self)
+
+    @cached_property
+    def _by_camera(self) -> dict[str, "Settings"]:
+        for name, own in self.cameras.items():
+            if shared := [key for key in own if not PER_CAMERA.fullmatch(key)]:
+                raise SettingsError(f"cameras.{name}: '{shared[0]}' is not a setting that one camera can have")
+        content = self.model_dump(exclude={"cameras"})
+        return {name: validate(Settings, content | own, f"cameras.{name}") for name, own in self.cameras.items()}
+
+
+def camera_names(topics: Sequence[str]) -> list[str]:
+    """Name each camera by its topic's namespace, or by its whole topic where two share one."""
+    paths = [topic.removesuffix("/compressed").strip("/") for topic in topics]
+    if len(set(paths)) < len(paths):
+        raise SettingsError(f"a camera is given twice in {', '.join(topics)}")
+    spaces = [path.rpartition("/")[0] or path for path in paths]
+    names = [space if spaces.count(space) == 1 else path for path, space in zip(paths, spaces, strict=True)]
+    return [re.sub(r"\W", "_", name) for name in names]
 
 
 def is_live(name: str) -> bool:

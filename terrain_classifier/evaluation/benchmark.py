@@ -10,10 +10,13 @@ import numpy as np
 
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.features.frame import working_frame
-from terrain_classifier.geometry.transforms import Transform, quaternion
+from terrain_classifier.geometry.rig import LINK_FROM_OPTICAL
+from terrain_classifier.geometry.transforms import Transform, pose_matrix, quaternion
 from terrain_classifier.pipeline import TICK, Pipeline
-from terrain_classifier.policy.grids import Grid
+from terrain_classifier.sensors.camera import LabelledImage
 from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import OCCUPANCY_GRID
+from terrain_classifier.sources.plain import build
 from terrain_classifier.sources.simulation.encode import encode_image
 from terrain_classifier.sources.simulation.world import CALIBRATION, MOUNT, OPTICAL, World
 
@@ -26,10 +29,12 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
     """Return each stage's mean milliseconds a frame. The grids, which are made less often, are shared out."""
     now = 0.0
     pipeline = Pipeline(settings.changed({"global_mask": True}), lambda: now)
-    classifier, mapper, world = pipeline.classifier, pipeline.mapper, World()
-    mapper.calibration = CALIBRATION
-    mapper.add_transforms([MOUNT, OPTICAL, Transform("map", "odom", 0, (1, 2, 0), quaternion(yaw=0.3))], static=True)
-    pipeline.set_map(Grid("map", (-50, -50), 0.05, np.zeros((MAP_SIDE, MAP_SIDE), np.int8)))
+    classifier, (camera,), world = pipeline.classifier, pipeline.cameras, World()
+    camera.calibration = CALIBRATION
+    pipeline.observe_transforms([MOUNT, OPTICAL, Transform("map", "odom", 0, (1, 2, 0), quaternion(yaw=0.3))], True)
+    place = {"origin": {"position": {"x": -50.0, "y": -50.0}}}
+    info = {"width": MAP_SIDE, "height": MAP_SIDE, "resolution": 0.05} | place
+    pipeline.observe_map(build(OCCUPANCY_GRID, {"info": info, "data": np.zeros(MAP_SIDE**2)}))
     totals: dict[str, float] = defaultdict(float)
 
     def timed(stage: str, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -42,8 +47,8 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         now = 1 + number / RATE
         x, y, yaw = world.robot(number * world.scene.seconds / 400)
         message = encode_image(cv2.resize(world.render(x, y, yaw)[0], size), encoding)
-        mapper.add_transforms([Transform("odom", MOUNT.parent, now, (x, y, 0), quaternion(yaw=yaw))], static=False)
-        pipeline.admit(now)
+        pipeline.observe_transforms([Transform("odom", MOUNT.parent, now, (x, y, 0), quaternion(yaw=yaw))])
+        pipeline.admit(camera, now)
         frame = timed(
             "shrink",
             working_frame,
@@ -52,14 +57,10 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         )
         features = timed("features", classifier.extract, frame)
         result = timed("confidence", classifier.decide, frame, features, timed("head", classifier.head, features))
-        timed(
-            "projection and fusion",
-            pipeline.add_labels,
-            now,
-            OPTICAL.child,
-            (CALIBRATION.width, CALIBRATION.height),
-            result,
-        )
+        image = LabelledImage(now, OPTICAL.child, (CALIBRATION.width, CALIBRATION.height), result)
+        pose = pose_matrix((x, y, 0), quaternion(yaw=yaw)) @ pose_matrix(*MOUNT[3:]) @ LINK_FROM_OPTICAL
+        timed("lens check", camera.screen, result, frame, image.size, pose, pipeline.profile, pipeline.settings)
+        timed("projection and fusion", pipeline.observe_image, camera, image)
         if number % round(RATE * TICK) == 0:
             timed("grids and gait", pipeline.tick)
     return dict(totals)

@@ -5,40 +5,52 @@ from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
-from terrain_classifier.common.overlay import Painter
 from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
+from terrain_classifier.evaluation.evaluate import OVERVIEW_CELLS
 from terrain_classifier.evaluation.plots import demo_plot
 from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.methods.model import load_model
-from terrain_classifier.policy.grids import whole_grid
+from terrain_classifier.overlay import Painter
 from terrain_classifier.sources.bags.bag import Bag
-from terrain_classifier.sources.bags.topics import side_topics
+from terrain_classifier.sources.bags.topics import Choice, wire
 from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, drive, write_bag
 from terrain_classifier.sources.simulation.world import World
 
-SHOWN_FRAME = 58  # the turn has begun, and the box is in view
+SHOWN_TIME = 5.8  # s; the turn has begun, and the box is in view
+DISCLAIMER = "The drive is simulated: it shows the pipeline, and says nothing of accuracy on real ground."
+
+
+def record_drive(folder: Path, world: World, settings: Settings) -> Path:
+    names = [entry.name for entry in load_model(settings.model).manifest.classes]
+    write_bag(folder / "simulated_drive", progress(drive(world, names), "simulating", "message"))
+    return folder / "simulated_drive"
+
+
+def write_picture(target: Path, rgb: Array, overlay: Array, grid: Grid, path: Array) -> None:
+    with replacing(target) as picture:
+        picture.write_bytes(demo_plot(rgb, overlay, grid, path))
 
 
 def run_demo(out: Path, settings: Settings) -> None:
     """Write `demo.png`, and the bag `simulated_drive` unless there is one."""
-    classes, path = load_model(settings.model).manifest.classes, []
     out.mkdir(parents=True, exist_ok=True)
+    path = []
     with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
-        recording = Path(scratch, "simulated_drive")
-        write_bag(recording, progress(drive(World(), [entry.name for entry in classes]), "simulating", "message"))
+        recording = record_drive(Path(scratch), World(), settings)
         with Bag(recording) as bag:
-            replay = Replay(bag, IMAGE_TOPIC, side_topics(bag, IMAGE_TOPIC, settings), settings)
+            replay = Replay(bag, wire(bag, Choice((IMAGE_TOPIC,)), settings), settings)
             for item in replay:
-                path.append(replay.pipeline.motion.position)
-                if isinstance(item, Labelled) and item.moment.number <= SHOWN_FRAME:
+                if not isinstance(item, Labelled):
+                    path.append(item.position)
+                elif item.moment.time - item.moment.start <= SHOWN_TIME + 1e-3:
                     shown = item
         if not (out / recording.name).exists():
             recording.rename(out / recording.name)
-    mapper = replay.pipeline.mapper
-    grid = whole_grid(mapper.terrain, mapper.frame) or replay.pipeline.grid(settings.costmap_size)
-    with replacing(out / "demo.png") as picture:
-        picture.write_bytes(
-            demo_plot(shown.rgb, Painter(classes)(shown.rgb, shown.result.labels), grid, np.array(path[5:]))
-        )
+    pipeline = replay.pipeline
+    grid = pipeline.whole_grid(OVERVIEW_CELLS) or pipeline.grid(settings.costmap_size)
+    overlay = Painter(pipeline.classes)(shown.rgb, shown.result.labels)
+    write_picture(out / "demo.png", shown.rgb, overlay, grid, np.array(path))

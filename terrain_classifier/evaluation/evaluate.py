@@ -2,28 +2,33 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from terrain_classifier.common.diagnostics import Problem
+from terrain_classifier.common.diagnostics import Problem, Report
+from terrain_classifier.common.limits import MAX_MAP_CELLS
 from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.evaluation.recorder import Recorder, Thinned
 from terrain_classifier.evaluation.replay import Labelled, Replay
+from terrain_classifier.evaluation.timeline import Timeline
 from terrain_classifier.features.frame import PATCH, shrink
+from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.methods.classifier import Classifier
-from terrain_classifier.policy.grids import Grid, whole_grid
 from terrain_classifier.sources.bags.bag import Bag, bag_files
-from terrain_classifier.sources.bags.topics import camera_topic, side_topics
+from terrain_classifier.sources.bags.topics import Choice, wire
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.sources.datasets.sample import SWATCH, is_swatch
 from terrain_classifier.sources.frames import frame_name
 from terrain_classifier.sources.truth import open_truth, truth_topic
+
+OVERVIEW_CELLS = 10**6
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,7 @@ class Job:
     path: Path
     truth: str | None = None
     labels: str | None = None
-    image: str | None = None
-    camera_info: str | None = None
-    imu: str | None = None
+    topics: Choice = field(default_factory=Choice)
     export: int = 0
 
 
@@ -46,7 +49,9 @@ class Run:
     warnings: list[str] = field(default_factory=list)
     drive: dict[str, Any] = field(default_factory=dict)  # figures that only a bag has
     ticks: Thinned = field(default_factory=Thinned)  # time, x, y, gait and speed
+    timeline: Timeline | None = None
     ground: Grid | None = None  # all that was mapped
+    ground_overview: Grid | None = None  # the same, coarse enough to draw
     costmap: Grid | None = None  # the last that the node would have published
 
     def figures(self) -> dict[str, Any]:
@@ -54,51 +59,58 @@ class Run:
 
 
 def _evaluate_bag(job: Job, settings: Settings, bag: Bag) -> tuple[Run, LabelMap]:
-    image = camera_topic(bag, job.image, other_than=truth_topic(bag, job.truth))
-    replay = Replay(bag, image, side_topics(bag, image, settings, job.camera_info, job.imu), settings)
+    wiring = wire(bag, job.topics, settings, other_than=truth_topic(bag, job.truth))
+    several = len(wiring.images) > 1
+    if job.truth and several:
+        raise InputError(f"--truth labels one camera; name it with --image: {', '.join(wiring.images)}")
+    replay, expected = Replay(bag, wiring, settings), sum(bag.counts[topic] for topic in wiring.images)
     pipeline, truth = replay.pipeline, open_truth(bag, job.truth) if job.truth else None
-    labels = LabelMap(pipeline.classifier.classes, job.labels)
-    run = Run(settings.model, Recorder(pipeline.classifier.manifest.classes, bag.counts[image], job.export))
-    gaits, problems, details = Counter[str](), Counter[Problem](), {}
+    labels, timeline = LabelMap(pipeline.classifier.classes, job.labels), Timeline()
+    run = Run(settings.model, Recorder(pipeline.classes, expected, job.export), timeline=timeline)
+    gaits, problems = Counter[str](), Counter[tuple[Problem, str]]()
+    reports: dict[tuple[Problem, str], Report] = {}
 
-    def frames() -> Any:
+    def images() -> Iterator[Labelled]:
         for item in replay:
             if isinstance(item, Labelled):
                 yield item
-            else:
-                run.costmap, advice = item.costmap, item.advice
-                run.ticks.offer(
-                    (replay.now - (replay.start or 0), *pipeline.motion.position, advice.gait, advice.speed)
-                )
-                gaits[advice.gait] += 1
-                problems.update(item.problems.keys())
-                details.update(item.problems)
+                continue
+            run.costmap, advice, elapsed = item.costmap, item.advice, replay.now - (replay.start or 0)
+            run.ticks.offer((elapsed, *item.position, advice.gait, advice.speed))
+            timeline.add(elapsed, item.position, advice)
+            gaits[advice.gait] += 1
+            reports.update(current := {(report.problem, report.sensor): report for report in item.reports})
+            problems.update(current.keys())
 
-    for item in progress(frames(), Path(settings.model).name, "frame", bag.counts[image]):
+    for item in progress(images(), Path(settings.model).name, "frame", expected):
         moment = item.moment
         annotation = truth(moment) if truth else None
         known = labels.apply(annotation) if annotation else None
-        run.recorder.add(
-            frame_name(moment.number), moment.time - moment.start, item.rgb, item.result, item.seconds, known
-        )
+        name = f"{item.camera.name}/" * several + frame_name(moment.number)
+        run.recorder.add(name, moment.time - moment.start, item.rgb, item.result, item.seconds, known)
     if not run.recorder.frames:
-        raise InputError(
-            f"no image on {image} could be read: {details.get(Problem.BAD_IMAGE, '; '.join(bag.warnings))}"
-        )
+        causes = [report.detail for report in reports.values() if report.problem == Problem.BAD_IMAGE]
+        raise InputError(f"no image on {', '.join(wiring.images)} could be read: {'; '.join(causes or bag.warnings)}")
 
-    terrain, ticks = pipeline.mapper.terrain, sum(gaits.values())
-    run.ground = whole_grid(terrain, pipeline.mapper.frame)
+    terrain, ticks = pipeline.terrain, sum(gaits.values())
+    run.ground, run.ground_overview = pipeline.whole_grid(MAX_MAP_CELLS), pipeline.whole_grid(OVERVIEW_CELLS)
     run.drive = {
-        "topic": image,
+        "topic": ", ".join(wiring.images),
         "seconds": replay.now - (replay.start or 0),
         "unreadable_frames": replay.unreadable,
         "label_changes": 100 * terrain.changes / terrain.revisits if terrain.revisits else None,
         "gait_shares": {gait: 100 * gaits[gait] / ticks for gait in pipeline.profile.gaits},
     }
-    run.warnings = [
-        *bag.warnings,
-        *(f"{p.value}, {count / ticks:.0%} of the time: {details[p]}" for p, count in problems.items()),
-    ]
+    run.warnings = list(bag.warnings)
+    for (problem, sensor), count in problems.items():
+        where = f" ({sensor})" if sensor and several else ""
+        run.warnings.append(
+            f"{problem.value}{where}, {count / ticks:.0%} of the time: {reports[problem, sensor].detail}"
+        )
+    if terrain.has_forgotten:
+        run.warnings.append("the map outgrew map_memory, so it lacks the ground farthest from the drive's end")
+    if run.ground and run.ground.resolution > settings.resolution:
+        run.warnings.append(f"the drive spans so much ground that map.yaml has cells of {run.ground.resolution:g} m")
     return run, labels
 
 
@@ -142,9 +154,9 @@ def shortfalls(figures: dict[str, Any], floors: dict[str, float]) -> list[str]:
     if floors and scores is None:
         raise SettingsError("--at-least needs true labels to score against; give --truth")
     values = {**scores["iou"], "miou": scores["miou"], "accuracy": scores["accuracy"]} if scores else {}
-    if strangers := floors.keys() - values.keys():
+    if unknown_names := floors.keys() - values.keys():
         raise SettingsError(
-            f"--at-least: there is no figure for {', '.join(strangers)}; there is for {', '.join(values)}"
+            f"--at-least: there is no figure for {', '.join(unknown_names)}; there is for {', '.join(values)}"
         )
     return [
         f"{figures['model']}: {name} is {values[name]:.1f}, below {floor:g}"

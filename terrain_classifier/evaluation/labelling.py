@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
-from terrain_classifier.common.overlay import Painter
 from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.classifier import Classifier
+from terrain_classifier.overlay import Painter
 from terrain_classifier.sensors.images import is_grey
 from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.frames import open_frames

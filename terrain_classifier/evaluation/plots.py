@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
 from terrain_classifier.common.limits import UNKNOWN
-from terrain_classifier.common.overlay import palette
-from terrain_classifier.map.cells import UNSEEN
-from terrain_classifier.policy.grids import Grid
+from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.overlay import palette
+from terrain_classifier.policy.costs import UNSEEN
 
 STYLE: Any = {"text.parse_math": False, "font.size": 9}  # a `$` in a class's name is text
 
@@ -35,8 +35,8 @@ def _draw_map(axes: Axes, grid: Grid, path: Array) -> None:
     image = axes.imshow(costs, "RdYlGn_r", vmin=0, vmax=100, origin="lower", extent=extent, interpolation="nearest")
     axes.plot(*path.T, color="navy", linewidth=1.5)
     axes.plot(*path[-1], "o", color="navy")
-    axes.set(facecolor="0.85", xlabel=f"x in {grid.frame}, m", ylabel="y, m")
-    axes.figure.colorbar(image, label="cost (grey is unseen)", shrink=0.8)
+    axes.set(facecolor="0.85", xlabel=f"x in {grid.frame_id}, m", ylabel="y, m")
+    axes.figure.colorbar(image, label="cost (grey is unseen)" if costs.mask.any() else "cost", shrink=0.8)
 
 
 def map_plot(grid: Grid, path: Array) -> bytes:

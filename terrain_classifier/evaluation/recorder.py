@@ -12,8 +12,8 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
 from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.common.metrics import Scores
-from terrain_classifier.common.overlay import Painter
 from terrain_classifier.methods.classifier import Result
+from terrain_classifier.overlay import Painter
 from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.datasets.label_map import Truth
 

@@ -1,106 +1,167 @@
-"""Which patch each ground cell shows. Cells are projected into the image, so distant ground has no gaps."""
+"""Which patch each ground cell shows.
+
+Cells are projected into the image, so distant ground has no gaps. What hides them is found along a fan of bearings
+on the ground, from below the camera outward.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import Role
 from terrain_classifier.geometry.camera import Camera
 from terrain_classifier.geometry.rig import Viewpoint
 
-NOTHING, GROUND, UPRIGHT, MIXED = 0, 1, 2, 3  # what a patch shows; sky and unknown are nothing
+NOTHING, GROUND, UPRIGHT, SPECK = 0, 1, 2, 3  # what a patch shows. Sky and unknown are nothing; a speck hides nothing
+LEAST_ANGLE = math.radians(1.5)  # of doubt in a line of sight, however fine the patches: a body pitches this much
+TRUST = 3.0  # such angles below the horizon; nearer to it, one of them covers over a third of the distance
 FOOT_DEPTH = 0.3  # m
-WAVER = 1.0  # m
+WAVER = 0.6  # m
 SIDE_PROBE = 3  # patches
+RISING = 2.0  # angles of doubt above the horizon, at which ground proves that the plane is wrong
+HALF_WEIGHT = 0.25  # m of ground in one patch, at which its evidence counts half
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
-@dataclass(frozen=True)
-class Sightings:
-    """The cells that one frame looks at. Cell (x, y) spans x to x + 1 resolutions in the world frame."""
+class Sightings(NamedTuple):
+    """The cells that one image labels. Cell (x, y) spans x to x + 1 resolutions in the world frame."""
 
     x: Array
     y: Array
     patch: Array  # flat index into the patch grid
-    distance: Array  # m from the camera, on the ground
-    is_covered: Array  # by an upright thing
-    is_hidden: Array  # behind the thing's foot, or too near its outline to tell
-    is_far_behind: Array  # hidden, and by more than the place of a foot wavers
+    weight: Array  # 0 to 1; less where a patch covers more ground
+    is_foot: Array  # of an upright thing
 
 
-class _Eye:
-    """Looks at points on the ground, given in metres along the world's axes from below the camera."""
+def patch_kinds(roles: Sequence[Role]) -> Array:
+    """Return what each of the 256 labels shows."""
+    kinds = np.full(256, NOTHING, np.uint8)
+    kinds[: len(roles)] = [{"ground": GROUND, "upright": UPRIGHT, "sky": NOTHING}[role] for role in roles]
+    return kinds
 
-    def __init__(self, camera: Camera, view: Viewpoint, kinds: Array) -> None:
-        self.camera, self.kinds = camera, kinds
-        rotation, position = view.world_from_camera[:3, :3], view.world_from_camera[:3, 3]
-        self.height = float(position[2] - view.footing[2] - view.slope @ (position - view.footing)[:2])
-        plane = np.array([[1, 0, 0], [0, 1, 0], [*view.slope, -self.height]])
-        self.optical_from_ground = (camera.image_from_optical @ rotation.T @ plane).astype(np.float32)
 
-    def faces(self, x: Array, y: Array) -> Array:
-        """Return whether the lens model holds in the direction of each point."""
-        a, b, c = self.optical_from_ground[2]
-        return a * x + (b * y + c) > self.camera.least_cosine * np.sqrt(x * x + (y * y + self.height**2))
+def _nearest_within(distances: Array, bearings: int) -> Array:
+    """Return, for each bearing, the least distance among it and that many on either side."""
+    return cv2.erode(distances[None], np.ones((1, 2 * bearings + 1), np.uint8))[0]
 
-    def place(self, x: Array, y: Array) -> tuple[Array, Array]:
-        """Return the column and row, in patches, at which each point appears."""
+
+class GroundProjector:
+    """One image over the ground. Points are given in metres from the camera, along the world's axes."""
+
+    def __init__(self, kinds: Array, camera: Camera, view: Viewpoint, resolution: float, max_range: float) -> None:
+        self._camera, self._shape, self._ground, self._resolution = camera, kinds.shape, view.ground, resolution
+        rotation, self._position = view.world_from_sensor[:3, :3], view.world_from_sensor[:3, 3]
+        self._optical_from_world = (camera.image_from_optical @ rotation.T).tolist()
+        self._height = view.ground.clearance(self._position)
+        self._patch_angle = camera.patch_angle(*kinds.shape)
+        self._doubt = max(self._patch_angle, LEAST_ANGLE)
+
+        is_upright = (kinds == UPRIGHT).view(np.uint8)
+        is_speck = is_upright > cv2.dilate(is_upright, _NEIGHBOURS)
+        self._kinds = np.append(kinds + is_speck, np.uint8(NOTHING))  # the last is for points outside the image
+
+        rays = camera.rays(*kinds.shape)
+        self._ray_heights = rays.reshape(-1, 3) @ (np.append(-view.ground.slope, 1) @ rotation).astype(np.float32)
+        angles = -np.arcsin(np.clip([self._ray_heights.max(), self._ray_heights.min()], -1, 1))  # below the horizon
+        highest, self._lowest = angles[0] - self._patch_angle, min(angles[1] + self._patch_angle, math.pi / 2)
+        self.reach = min(max_range, self._height / math.tan(min(max(TRUST * self._doubt, highest), 1.5)))
+        outline = np.concatenate([rays[0], rays[-1], rays[:, 0], rays[:, -1]]) @ rotation.T
+        middle = math.atan2(rotation[1, 2], rotation[0, 2])
+        turns = (np.arctan2(outline[:, 1], outline[:, 0]) - middle + math.pi) % math.tau - math.pi
+        self._step = self._patch_angle / 2
+        low, high = turns.min() - self._patch_angle, turns.max() + self._patch_angle
+        self._first, count = float(middle + low), math.ceil(min(high - low, math.tau) / self._step) + 1
+        self.bearings = self._first + self._step * np.arange(count, dtype=np.float32)
+        self._east, self._north = np.cos(self.bearings), np.sin(self.bearings)
+
+    def sightings(self) -> Sightings:
+        foot, foot_patch = self._feet()
+        # A thing's side runs almost along the line of sight, and each stair of patches on it looks like a foot.
+        # Unlike a foot, it has more of the thing beside it a few patches nearer.
+        beside = _nearest_within(foot, 3)
+        is_side = np.arctan2(self._height, beside) - np.arctan2(self._height, foot) > SIDE_PROBE * self._patch_angle
+        is_side |= np.isinf(_nearest_within(-foot, 2)) & (foot > beside + WAVER)  # at its outline, a patch is enough
+        # A ground patch next to an upright one often holds part of the thing, and would paint ground behind it.
+        open_until = self._height / np.tan(np.arctan2(self._height, _nearest_within(foot, 2)) + self._patch_angle / 2)
+        marked_until = np.where(is_side | np.isinf(foot), 0, foot + max(FOOT_DEPTH, 1.5 * self._resolution))
+
+        first, xs, ys = self._cells_around(np.maximum(np.minimum(open_until, self.reach), marked_until))
+        distance, bearing = self._polar(xs, ys)
+        # Beyond the fan, the index is clipped to an entry that sees nothing.
+        is_foot = (distance < np.append(marked_until, 0).take(bearing, mode="clip")) & (
+            distance >= foot.take(bearing, mode="clip")
+        )
+        is_open = distance < np.append(np.minimum(open_until, self.reach), 0).take(bearing, mode="clip")
+        cells = np.flatnonzero(is_open | is_foot)
+        rows, columns = np.divmod(cells, len(xs))
+        x, y, is_foot = xs.take(columns), ys.take(rows), is_foot.take(cells)
+        patch = self._patch_at(x, y, self._ground.height_at(self._position, x, y))
+        patch[is_foot] = foot_patch.take(bearing.take(cells[is_foot]))
+
+        shown = np.flatnonzero(self._kinds.take(patch))
+        span = np.square(distance.take(cells.take(shown))) * np.float32(self._doubt / self._height / HALF_WEIGHT)
+        return Sightings(
+            columns.take(shown) + first[0],
+            rows.take(shown) + first[1],
+            patch.take(shown),
+            1 / (1 + span * span),
+            is_foot.take(shown),
+        )
+
+    def _patch_at(self, x: Array, y: Array, z: Array) -> Array:
+        """Return the flat index of the patch in which each point appears, or −1."""
+        rows, columns = self._shape
+        right, down, forward = (a * x + b * y + c * z for a, b, c in self._optical_from_world)
         with np.errstate(all="ignore"):
-            u, v = self.camera.project(*(a * x + b * y + c for a, b, c in self.optical_from_ground))
-            return u * self.kinds.shape[1], v * self.kinds.shape[0]
+            u, v = self._camera.project(right, down, forward)
+            inside = (u >= 0) & (u < 1) & (v >= 0) & (v < 1)
+            inside &= forward > self._camera.least_cosine * np.sqrt(x * x + y * y + z * z)
+            return np.where(inside, np.floor(v * rows) * columns + np.floor(u * columns), -1).astype(np.intp)
 
-    def look(self, column: Array, row: Array) -> tuple[Array, Array]:
-        """Return the patch at each place and what it shows, which outside the image is nothing."""
-        rows, columns = self.kinds.shape
-        inside = (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
-        patch = np.where(inside, np.floor(row) * columns + np.floor(column), 0).astype(np.intp)
-        return patch, self.kinds.take(patch) * inside
+    def _feet(self) -> tuple[Array, Array]:
+        """Return, for each bearing, the distance at which the first upright thing begins, and its patch.
 
+        The patch is −1 where the thing comes in from the image's side, so that its foot is not seen.
+        """
+        if not (self._kinds == UPRIGHT).any():
+            return np.full(len(self.bearings), np.inf, np.float32), np.full(len(self.bearings), -1)
+        # Down to the ground in steps of a third of a patch, then up from the horizon in steps of two.
+        edges = self._height / np.tan(np.arange(self._lowest, math.atan2(self._height, self.reach), -self._step / 1.5))
+        edges = np.append(edges, self.reach).astype(np.float32)
+        rises = np.tan(np.minimum(self._doubt * np.arange(RISING, RISING + 12, 2, dtype=np.float32), 1))
+        ranges = np.append((edges[1:] + edges[:-1]) / 2, np.ones_like(rises))[:, None]
+        x, y, sky = ranges * self._east, ranges * self._north, len(edges) - 1
+        z = self._ground.height_at(self._position, x, y)
+        z[sky:] += self._height + rises[:, None]
 
-def _feet(eye: _Eye, x: Array, y: Array, distance: Array, depth: float) -> Array:
-    """Of points that an upright thing covers, return those where it begins. It only hides the others."""
-    nearer = np.maximum(1 - depth / (distance + 1e-6), 0)
-    column, row = eye.place(x, y)
-    near_column, near_row = eye.place(x * nearer, y * nearer)
-    begins = eye.look(near_column, near_row)[1] != UPRIGHT
+        patches = self._patch_at(x, y, z)
+        is_upright = self._kinds.take(patches) == UPRIGHT
+        # Ground above the horizon is not where the plane has it, so what stands on it may be as near as trust ends.
+        is_upright[sky:] &= self._kinds.take(patches[sky]) == GROUND
+        first, each = is_upright.argmax(axis=0), np.arange(len(self.bearings))
+        foot = np.where(is_upright[first, each], edges.take(first, mode="clip"), np.float32(np.inf))
+        patch = patches[first, each]
+        is_cut = (patches[first - 1, each] < 0) & (self._ray_heights.take(patch) > -0.7 * math.sin(self._lowest))
+        return foot, np.where(is_cut, -1, patch)
 
-    # A thing's side runs almost along the line of sight, and each stair of patches on it looks like a beginning.
-    # Unlike a foot, it has more of the thing beside it a few patches nearer.
-    length = np.hypot(near_column - column, near_row - row) + 1e-9
-    across, down = (near_column - column) / length, (near_row - row) / length
-    column, row = column + SIDE_PROBE * across, row + SIDE_PROBE * down
-    for side in (-1, 0, 1):
-        begins &= eye.look(column + side * down, row - side * across)[1] != UPRIGHT
-    return begins
+    def _cells_around(self, distances: Array) -> tuple[Array, Array, Array]:
+        """Return the first cell of the box that holds the fan out to these distances, and its centres along x and y."""
+        ends = np.array([distances * self._east, distances * self._north])
+        low = np.floor((self._position[:2] + ends.min(axis=1, initial=0)) / self._resolution).astype(int)
+        high = np.floor((self._position[:2] + ends.max(axis=1, initial=0)) / self._resolution).astype(int)
+        xs, ys = (
+            ((np.arange(start, end + 1) + 0.5) * self._resolution - own).astype(np.float32)
+            for start, end, own in zip(low, high, self._position, strict=False)
+        )
+        return low, xs, ys
 
-
-def project(kinds: Array, camera: Camera, view: Viewpoint, resolution: float, max_range: float) -> Sightings:
-    """Return the cells within `max_range` that show ground or an upright thing."""
-    # A ground patch beside an upright one often holds part of the thing, and would paint ground behind it.
-    beside = cv2.dilate((kinds == UPRIGHT).view(np.uint8), np.ones((3, 3), np.uint8))
-    kinds = np.where(beside & (kinds == GROUND), MIXED, kinds)
-    eye = _Eye(camera, view, kinds)
-    reach = math.ceil(max_range / resolution)
-    steps = np.arange(-reach, reach + 1)
-    cell, within = np.divmod(view.world_from_camera[:2, 3] / resolution, 1)
-    xs, ys = (((steps + 0.5 - offset) * resolution).astype(np.float32) for offset in within)
-
-    rows, columns = np.nonzero(eye.faces(xs, ys[:, None]) & (xs**2 + ys[:, None] ** 2 <= max_range**2))
-    x, y = xs[columns], ys[rows]
-    patch, kind = eye.look(*eye.place(x, y))
-    distance = np.sqrt(x * x + y * y)
-
-    shown = np.flatnonzero(kind)
-    is_covered = kind[shown] == UPRIGHT
-    is_hidden, covered = kind[shown] != GROUND, shown[is_covered]
-    if len(covered):
-        depth = max(FOOT_DEPTH, 1.5 * resolution)
-        is_hidden[is_covered] = ~_feet(eye, x[covered], y[covered], distance[covered], depth)
-    is_far_behind, hidden = is_hidden.copy(), shown[is_hidden]
-    nearer = np.maximum(1 - WAVER / (distance[hidden] + 1e-6), 0)
-    is_far_behind[is_hidden] = eye.look(*eye.place(x[hidden] * nearer, y[hidden] * nearer))[1] >= UPRIGHT
-    left, bottom = cell.astype(int) - reach
-    return Sightings(
-        columns[shown] + left, rows[shown] + bottom, patch[shown], distance[shown], is_covered, is_hidden, is_far_behind
-    )
+    def _polar(self, xs: Array, ys: Array) -> tuple[Array, Array]:
+        """Return the distance of each cell of a box, and the index of its nearest bearing."""
+        start = self._first - self._step / 2
+        cosine, sine = math.cos(start), math.sin(start)
+        distance, turn = cv2.cartToPolar(cosine * xs + sine * ys[:, None], cosine * ys[:, None] - sine * xs)
+        return distance, (turn * (1 / self._step)).astype(np.intp)

@@ -1,14 +1,18 @@
-"""Where the camera and the ground are, from transforms, an IMU and the settings."""
+"""Where the robot, its sensors and the ground under it are, from transforms, an IMU and the settings."""
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import STALE
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import GeometryError, NotYetError
+from terrain_classifier.geometry.ground import Plane
 from terrain_classifier.geometry.transforms import Transform, TransformBuffer, Vector, heading, pose_matrix, quaternion
 
 LINK_FROM_OPTICAL = pose_matrix((0, 0, 0), (-0.5, 0.5, -0.5, 0.5))  # REP 103
@@ -16,18 +20,26 @@ TRACK_STEP, TRACK_POINTS = 0.2, 15  # m between the points, and the points, to w
 MOTION_SPAN = 0.3  # s over which velocity is measured
 
 
+class Attitude(NamedTuple):
+    """An IMU's orientation in a level frame, if it gives one."""
+
+    frame_id: str
+    stamp: float
+    rotation: Vector | None
+
+
 @dataclass(frozen=True)
 class Viewpoint:
-    """A camera over a ground plane, which passes through `footing` and rises by `slope` along x and y."""
+    """A sensor and its robot at one time, in the map's frame."""
 
-    world_from_camera: Array
-    footing: Array
-    slope: Array
+    world_from_sensor: Array
+    world_from_base: Array
+    ground: Plane
 
 
 @dataclass(frozen=True)
 class Motion:
-    """The robot's newest pose in the odometry frame, its velocity in its own frame, and its turn rate."""
+    """The robot's newest pose in the map's frame, its velocity in its own frame, and its turn rate."""
 
     position: Array
     yaw: float
@@ -35,75 +47,106 @@ class Motion:
     turn_rate: float
 
 
+AT_REST = Motion(np.zeros(2), 0, np.zeros(2), 0)
+
+
 class Rig:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.transforms = TransformBuffer()
-        self._attitude = TransformBuffer()
+    """The map's frame is the odometry's. Until that has been heard of, it is the base frame."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._transforms, self._attitudes = TransformBuffer(), TransformBuffer()
         self._imu_frame: str | None = None
         self._track: deque[Array] = deque(maxlen=TRACK_POINTS)
+        self.has_odometry = False
 
-    def add_attitude(self, frame: str, stamp: float, rotation: Vector) -> None:
-        """Store an IMU's orientation in a level frame."""
-        self._attitude.add(Transform("level", "imu", stamp, (0, 0, 0), rotation))
-        self._imu_frame = frame or self.settings.base_frame
+    @property
+    def frames_in_use(self) -> set[str]:
+        return self._transforms.in_use
 
-    def forget_track(self) -> None:
-        self._track.clear()
+    def map_frame(self, settings: Settings) -> str:
+        return settings.odom_frame if self.has_odometry else settings.base_frame
 
-    def viewpoint(self, camera_frame: str, stamp: float | None, with_odometry: bool) -> Viewpoint:
-        """Place the camera in the odometry frame or, without odometry, in the base frame."""
-        settings = self.settings
-        base_from_camera = self._base_from_camera(camera_frame, stamp)
-        base = self.transforms.lookup(settings.odom_frame, settings.base_frame, stamp) if with_odometry else np.eye(4)
+    def add_transform(self, transform: Transform, static: bool, settings: Settings) -> bool:
+        """Return whether the odometry has jumped or gone back in time, and stayed so."""
+        frames = settings.odom_frame, settings.base_frame
+        broken = self._transforms.add(transform, static, self._clock(), frames)
+        self.has_odometry = self.has_odometry or self._transforms.joins(*frames)
+        if broken:
+            self._track.clear()
+        return broken
+
+    def add_attitude(self, attitude: Attitude, settings: Settings) -> None:
+        if attitude.rotation is None or not abs(math.hypot(*attitude.rotation) - 1) < 0.1:
+            raise GeometryError("the IMU gives no orientation; pass it through a filter such as imu_filter_madgwick")
+        self._attitudes.add(Transform("level", "imu", attitude.stamp, (0, 0, 0), attitude.rotation), now=self._clock())
+        self._imu_frame = attitude.frame_id or settings.base_frame
+
+    def lookup(self, target: str, source: str) -> Array:
+        """Return the newest `target_from_source`."""
+        return self._transforms.lookup(target, source)
+
+    def base_from_camera(self, frame_id: str, stamp: float | None, settings: Settings) -> Array:
+        """`settings` are that camera's own. A `stamp` of None means the newest."""
+        s = settings
+        if s.camera_height:
+            rotation = quaternion(*np.radians([s.camera_roll, s.camera_pitch, s.camera_yaw]))
+            return pose_matrix((s.camera_x, s.camera_y, s.camera_height - s.base_height), rotation) @ LINK_FROM_OPTICAL
+        frame_id = s.camera_frame or frame_id
+        if not frame_id:
+            raise GeometryError("the images name no frame; set camera_frame, or camera_height and camera_pitch")
+        pose = self._transforms.lookup(s.base_frame, frame_id, stamp)
+        if pose[2, 2] > 0.25 and abs(pose[2, 1]) < 0.3:
+            raise GeometryError(
+                f"'{frame_id}' has z up, so it is not an optical frame (z forward, y down); "
+                "set camera_frame to the optical one, or camera_height and camera_pitch"
+            )
+        return pose
+
+    def viewpoint(self, base_from_sensor: Array, stamp: float | None, settings: Settings) -> Viewpoint:
+        base = self._odometry(stamp, settings) if self.has_odometry else np.eye(4)
         if settings.use_imu:
-            base[:3, :3] = self._tilted(heading(base), stamp)
-        footing = base[:3, 3] - (0, 0, settings.base_height)
-        view = Viewpoint(base @ base_from_camera, footing, self._slope(footing) if with_odometry else np.zeros(2))
-        if view.world_from_camera[2, 3] < footing[2] + 0.02:
-            raise GeometryError("the camera is not above the ground; set base_height, or camera_height")
+            base[:3, :3] = self._tilted(heading(base), stamp, settings)
+        ground_origin = base[:3, 3] - (0, 0, settings.base_height)
+        view = Viewpoint(base @ base_from_sensor, base, Plane(ground_origin, self._slope(ground_origin)))
+        if view.ground.clearance(view.world_from_sensor[:3, 3]) < 0.02:
+            raise GeometryError("the sensor is not above the ground; set base_height, or camera_height")
         return view
 
-    def motion(self) -> Motion:
-        frames = self.settings.odom_frame, self.settings.base_frame
-        now, stamp = self.transforms.lookup(*frames), self.transforms.freshness(*frames)[0]
+    def motion(self, settings: Settings) -> Motion:
+        if not self.has_odometry:
+            return AT_REST
+        frames = settings.odom_frame, settings.base_frame
+        now, stamp = self._odometry(None, settings), self._transforms.freshness(*frames)[0]
         try:
-            before = self.transforms.lookup(*frames, stamp - MOTION_SPAN)
+            before = self._transforms.lookup(*frames, stamp - MOTION_SPAN)
         except GeometryError:
             before = now
         velocity = (now[:3, 3] - before[:3, 3]) @ now[:3, :2] / MOTION_SPAN
         turn = math.remainder(heading(now) - heading(before), math.tau)
         return Motion(now[:2, 3], heading(now), velocity, turn / MOTION_SPAN)
 
-    def _base_from_camera(self, frame: str, stamp: float | None) -> Array:
-        s = self.settings
-        if s.camera_height:
-            rotation = quaternion(*np.radians([s.camera_roll, s.camera_pitch, s.camera_yaw]))
-            return pose_matrix((s.camera_x, s.camera_y, s.camera_height - s.base_height), rotation) @ LINK_FROM_OPTICAL
-        frame = s.camera_frame or frame
-        if not frame:
-            raise GeometryError("the images name no frame; set camera_frame, or camera_height and camera_pitch")
-        pose = self.transforms.lookup(s.base_frame, frame, stamp)
-        if pose[2, 2] > 0.25 and abs(pose[2, 1]) < 0.3:
-            raise GeometryError(
-                f"'{frame}' has z up, so it is not an optical frame (z forward, y down); "
-                "set camera_frame to the optical one, or camera_height and camera_pitch"
-            )
-        return pose
+    def _odometry(self, stamp: float | None, settings: Settings) -> Array:
+        """Return `odom_from_base`. The newest is refused once it is stale."""
+        frames = settings.odom_frame, settings.base_frame
+        if stamp is None and self._clock() - self._transforms.freshness(*frames)[1] > STALE:
+            raise NotYetError(f"transforms from '{frames[0]}' to '{frames[1]}' have stopped")
+        return self._transforms.lookup(*frames, stamp)
 
-    def _tilted(self, yaw: float, stamp: float | None) -> Array:
+    def _tilted(self, yaw: float, stamp: float | None, settings: Settings) -> Array:
         """Return the base's rotation, with this yaw and the IMU's pitch and roll."""
         if self._imu_frame is None:
             raise NotYetError("use_imu is set, but no orientation has arrived on the imu topic")
-        imu_from_base = self.transforms.lookup(self._imu_frame, self.settings.base_frame, stamp)
-        level_from_base = self._attitude.lookup("level", "imu", stamp) @ imu_from_base
+        imu_from_base = self._transforms.lookup(self._imu_frame, settings.base_frame, stamp)
+        level_from_base = self._attitudes.lookup("level", "imu", stamp) @ imu_from_base
         return (pose_matrix((0, 0, 0), quaternion(yaw=yaw - heading(level_from_base))) @ level_from_base)[:3, :3]
 
-    def _slope(self, footing: Array) -> Array:
-        """Fit a plane to the last metres driven. The body's own tilt cannot tell a hill from a nod."""
-        if not self._track or math.dist(self._track[-1], footing) > TRACK_STEP:
-            self._track.append(footing)
-        points = np.array(self._track)
-        points -= points.mean(axis=0)
-        level = 0.1 * np.eye(2)  # m²; keeps the plane level across the track, where nothing is known
-        return np.linalg.solve(points[:, :2].T @ points[:, :2] + level, points[:, :2].T @ points[:, 2])
+    def _slope(self, ground_origin: Array) -> Array:
+        """Fit a plane to the last metres driven. The body's own tilt cannot tell a slope from the body pitching."""
+        if not self._track or math.dist(self._track[-1], ground_origin) > TRACK_STEP:
+            self._track.append(ground_origin)
+            points = np.array(self._track)
+            points -= points.mean(axis=0)
+            level = 0.1 * np.eye(2)  # m²; keeps the plane level across the track, where nothing is known
+            self._fitted = np.linalg.solve(points[:, :2].T @ points[:, :2] + level, points[:, :2].T @ points[:, 2])
+        return self._fitted

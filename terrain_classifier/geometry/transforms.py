@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,11 @@ HISTORY = 10.0  # s, as in tf2
 MOST_SAMPLES = 5000  # a link
 MOST_FRAMES = 2000
 FARTHEST = 1e8  # m; UTM coordinates fit
-REWIND = 2.0  # s; a sample older than its link's newest by this much means that time went back
-TOP_SPEED, TOP_TURN_RATE = 20.0, 8.0  # m/s and rad/s; a faster change is a reset, not motion
+DISORDER = 0.5  # s by which a stamp may be out of step with its link
+LASTING_TIME, LASTING_SAMPLES = 0.25, 3  # for which a break must hold before it is believed
+SLACK = 0.5  # m or rad that a pose may change at once
+TOP_RATES = 30.0, 8.0  # m/s and rad/s; a faster change is a jump, not motion
+TOP_ACCELERATION = 10.0  # m/s² and rad/s²
 
 Vector = tuple[float, ...]
 
@@ -28,6 +32,9 @@ class Transform(NamedTuple):
     stamp: float
     translation: Vector
     rotation: Vector
+
+
+_stamp = attrgetter("stamp")
 
 
 def pose_matrix(translation: Vector, rotation: Vector) -> Array:
@@ -80,34 +87,96 @@ def _between(early: Transform, late: Transform, stamp: float) -> Array:
     )
 
 
-def _breaks(last: Transform, new: Transform) -> bool:
-    """Whether `new` cannot follow from `last` by the passing of time and by motion."""
-    if new.stamp < last.stamp - REWIND:
-        return True
-    elapsed = abs(new.stamp - last.stamp)
-    distance = math.dist(last.translation, new.translation)
-    turn = 2 * math.acos(min(abs(_cosine(last.rotation, new.rotation)), 1))
-    restarted = distance > 0.5 and math.hypot(*new.translation[:2]) < 1e-3 and new.stamp > last.stamp
-    return restarted or distance > 0.5 + TOP_SPEED * elapsed or turn > 0.5 + TOP_TURN_RATE * elapsed
+def _change(a: Transform, b: Transform) -> tuple[float, float]:
+    """Return the distance and the angle between two poses."""
+    return math.dist(a.translation, b.translation), 2 * math.acos(min(abs(_cosine(a.rotation, b.rotation)), 1))
 
 
-@dataclass
+def _rates(samples: list[Transform]) -> Vector:
+    """Return the speed and the turn rate at the end of a run of samples. If they cannot be told, the highest."""
+    last = samples[-1]
+    first = samples[max(bisect_left(samples, last.stamp - LASTING_TIME, key=_stamp) - 1, 0)]
+    elapsed = last.stamp - first.stamp
+    return tuple(change / elapsed for change in _change(first, last)) if elapsed > 0 else TOP_RATES
+
+
+def _is_jump(a: Transform, b: Transform, *runs: list[Transform]) -> bool:
+    """Whether `b` is farther from `a` than a robot gets that moves as in one of the runs of samples."""
+    changes, elapsed = _change(a, b), abs(b.stamp - a.stamp)
+    if max(changes) <= SLACK:
+        return False
+    if changes[0] > SLACK and math.hypot(*b.translation[:2]) < 1e-3 and b.stamp > a.stamp:
+        return True  # odometry that was started again
+    return any(
+        change > SLACK + elapsed * min(1.5 * max(rates) + TOP_ACCELERATION * elapsed, top)
+        for change, top, *rates in zip(changes, TOP_RATES, *map(_rates, runs), strict=True)
+    )
+
+
+@dataclass(eq=False)
 class _Link:
     parent: str
     static: bool
     samples: list[Transform] = field(default_factory=list)
-    heard: float = 0  # when the last sample came, by the caller's clock
+    heard: float = 0  # when the last sample was accepted, by the caller's clock
+    suspects: list[Transform] = field(default_factory=list)  # they follow from each other, and not from `samples`
+    suspected: float = 0  # when the first of them came
+
+    def add(self, new: Transform, now: float, smooth: bool) -> bool:
+        """Store a sample. One that breaks with the history is held back, until the break has lasted.
+
+        Return whether the history was then dropped. Only a `smooth` link is expected not to jump.
+        """
+        samples, suspects, broken = self.samples, self.suspects, False
+        if not samples or (self._is_in_step(new, now) and not (smooth and self._has_jumped(new))):
+            accepted = [new]
+        else:
+            if suspects and (new.stamp < suspects[-1].stamp or (smooth and _is_jump(suspects[-1], new, suspects))):
+                suspects.clear()
+            if not suspects:
+                self.suspected = now
+            suspects.append(new)
+            lasted = max(new.stamp - suspects[0].stamp, now - self.suspected)
+            if len(suspects) < LASTING_SAMPLES or (lasted < LASTING_TIME and len(suspects) < MOST_SAMPLES):
+                return False
+            went_back = suspects[0].stamp < samples[-1].stamp - DISORDER
+            if broken := went_back or (smooth and _is_jump(samples[-1], suspects[0], samples, suspects)):
+                samples.clear()
+            accepted = suspects
+
+        for sample in accepted:
+            in_order = not samples or sample.stamp > samples[-1].stamp
+            place = len(samples) if in_order else bisect_left(samples, sample.stamp, key=_stamp)
+            samples[place : place + (not in_order and samples[place].stamp == sample.stamp)] = [sample]
+        while len(samples) > MOST_SAMPLES or samples[0].stamp < samples[-1].stamp - HISTORY:
+            del samples[0]
+        suspects.clear()
+        self.heard = now
+        return broken
+
+    def _has_jumped(self, new: Transform) -> bool:
+        """Given time, any jump could pass for motion. So a sample that goes on from the suspects stays with them."""
+        last = self.samples[-1]
+        suspect = self.suspects[-1] if self.suspects and last.stamp <= self.suspects[-1].stamp <= new.stamp else last
+        return sum(_change(suspect, new)) < sum(_change(last, new)) or _is_jump(last, new, self.samples)
+
+    def _is_in_step(self, new: Transform, now: float) -> bool:
+        """Whether the stamp has advanced no more than the clock, or the link's own rate, explains."""
+        last = self.samples[-1].stamp
+        period = last - self.samples[-2].stamp if len(self.samples) > 1 else HISTORY
+        return -DISORDER <= new.stamp - last <= DISORDER + max(now - self.heard, 2 * period)
 
     def pose(self, stamp: float | None) -> Array:
         first, last = self.samples[0], self.samples[-1]
         if self.static or stamp is None or abs(stamp - last.stamp) < 1e-6:
             return pose_matrix(last.translation, last.rotation)
-        link = f"'{self.parent}' to '{last.child}'"
-        if stamp > last.stamp:
-            raise NotYetError(f"the newest transform from {link} is {stamp - last.stamp:.2f} s older than the image")
-        if stamp < first.stamp:
-            raise GeometryError(f"the oldest transform from {link} is {first.stamp - stamp:.2f} s newer than the image")
-        after = max(bisect_left(self.samples, stamp, key=lambda sample: sample.stamp), 1)
+        if not first.stamp <= stamp <= last.stamp:
+            link, gap = f"'{self.parent}' to '{last.child}'", max(stamp - last.stamp, first.stamp - stamp)
+            clocks = "; are they stamped by different clocks?" if gap > HISTORY else ""
+            if stamp > last.stamp:
+                raise NotYetError(f"the newest transform from {link} is {gap:.2f} s older than the message{clocks}")
+            raise GeometryError(f"the oldest transform from {link} is {gap:.2f} s newer than the message{clocks}")
+        after = max(bisect_left(self.samples, stamp, key=_stamp), 1)
         return _between(self.samples[after - 1], self.samples[after], stamp)
 
 
@@ -116,9 +185,13 @@ class TransformBuffer:
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}  # by child
+        self._routes: dict[tuple[str, str], tuple[list[_Link], list[_Link]]] = {}
+        self.in_use: set[str] = set()  # the children of the links that have been looked up
 
-    def add(self, transform: Transform, static: bool = False, now: float = 0) -> bool:
-        """Store a transform. Return whether it broke with its link's history, which is then dropped."""
+    def add(
+        self, transform: Transform, static: bool = False, now: float = 0, smooth: tuple[str, str] | None = None
+    ) -> bool:
+        """Store a transform. Return whether the way between the two `smooth` frames jumped, or went back in time."""
         parent, child = transform.parent.lstrip("/"), transform.child.lstrip("/")
         if not (math.hypot(*transform.translation) < FARTHEST and abs(math.hypot(*transform.rotation) - 1) < 0.1):
             raise GeometryError(f"the transform from '{parent}' to '{child}' is not finite, or not a rotation")
@@ -127,22 +200,15 @@ class TransformBuffer:
         link = self._links.get(child)
         if link is None or static or link.static or link.parent != parent:
             link = self._links[child] = _Link(parent, static)
+            self._routes.clear()
+        is_smooth = smooth is not None and self.joins(*smooth) and any(link in side for side in self._route(*smooth))
+        return link.add(transform, now, is_smooth) and is_smooth
 
-        samples = link.samples
-        broken = bool(samples) and _breaks(samples[-1], transform)
-        if broken:
-            samples.clear()
-        place = bisect_left(samples, transform.stamp, key=lambda sample: sample.stamp)
-        repeated = place < len(samples) and samples[place].stamp == transform.stamp
-        samples[place : place + repeated] = [transform]
-        while len(samples) > MOST_SAMPLES or samples[0].stamp < samples[-1].stamp - HISTORY:
-            del samples[0]
-        link.heard = now
-        return broken
-
-    def forget_after(self, stamp: float) -> None:
-        """Drop what was heard before time went back to `stamp`."""
-        self._links = {c: k for c, k in self._links.items() if k.static or k.samples[-1].stamp <= stamp}
+    def joins(self, target: str, source: str) -> bool:
+        try:
+            return (target, source) in self._routes or self.ancestry(target)[-1] == self.ancestry(source)[-1]
+        except GeometryError:
+            return False
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:
         """Return `target_from_source` at `stamp`, or from the newest transforms if that is None."""
@@ -173,6 +239,8 @@ class TransformBuffer:
 
     def _route(self, target: str, source: str) -> tuple[list[_Link], list[_Link]]:
         """Return the links from each frame up to their nearest common ancestor."""
+        if route := self._routes.get((target, source)):
+            return route
         targets, sources = self.ancestry(target), self.ancestry(source)
         if targets[-1] != sources[-1]:
             if not self._links:
@@ -180,6 +248,11 @@ class TransformBuffer:
             known = sorted({*self._links, *(link.parent for link in self._links.values())})
             raise NotYetError(f"nothing joins '{target}' to '{source}'; the frames are {', '.join(known[:12])}")
         shared = set(targets) & set(sources)
-        return [self._links[f] for f in targets if f not in shared], [
-            self._links[f] for f in sources if f not in shared
-        ]
+        self.in_use |= {*targets, *sources} - shared
+        if len(self._routes) >= MOST_FRAMES:
+            self._routes.clear()
+        route = self._routes[target, source] = (
+            [self._links[frame] for frame in targets if frame not in shared],
+            [self._links[frame] for frame in sources if frame not in shared],
+        )
+        return route

@@ -1,16 +1,22 @@
 """From the ground under and ahead of the robot to a gait and a speed."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.geometry.rig import Motion
+from terrain_classifier.map.layers import Cells
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.profile import Profile
+from terrain_classifier.policy.way import Way
 
 LEAST_SEEN = 0.5  # of the footprint
 LEAST_SHARE = 0.15  # of the footprint; a class on less of it is noise
+REACTION = 1.0  # s of driving that must always be over seen ground
 
 _SPREAD = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 2), axis=-1).reshape(-1, 2)
 _DISC = _SPREAD[np.hypot(*_SPREAD.T) <= 1]
@@ -22,45 +28,80 @@ class Advice:
     ahead: str
     gait: str
     speed: float  # percent of the robot's own top speed, 1 to 100
+    reason: str = field(default="", compare=False)  # for a speed below 100
 
 
-def _class_shares(terrain: TerrainMap, points: Array, radius: float) -> Array:
-    """Return points × (classes, unknown): the share of the footprint that each class covers there."""
-    profile = terrain.profile
-    probabilities = terrain.probabilities_at(points[:, None] + radius * _DISC)
-    seen, ids = probabilities.sum(axis=2) > 0, np.arange(profile.unknown + 1)
+class _Limit(NamedTuple):
+    speed: float
+    gait: int
+    reason: str
+
+
+def _class_shares(cells: Cells, profile: Profile) -> Array:
+    """From points × samples to points × (classes, unknown): the share of the footprint that each class covers."""
+    probabilities = cells["probabilities"]
+    seen, ids = cells["weight"] > 0, np.arange(profile.unknown + 1)
     covers = np.where(seen, probabilities.argmax(axis=2), profile.unknown)[..., None] == ids
     if profile.described.any():  # a guess never hides what the trained classes say
         covers |= seen[..., None] & (np.where(profile.described, -1, probabilities).argmax(axis=2)[..., None] == ids)
     return covers.mean(axis=1)
 
 
+def _class_limits(present: Array, profile: Profile) -> list[_Limit]:
+    """`present` is points × (classes, unknown), and its first point is under the robot."""
+    names = [*profile.names[:-1], "unseen ground"]
+    return [
+        _Limit(profile.speeds[c], profile.gait_ids[c], f"{names[c]} {'underfoot' if present[0, c] else 'ahead'}")
+        for c in np.flatnonzero(present.any(axis=0))
+    ]
+
+
 class Governor:
     """Turns cautious at once, and relaxes only when the ground has been easier for a while."""
 
     def __init__(self) -> None:
-        self._recent: deque[tuple[float, int, float]] = deque(maxlen=1000)  # time, gait and speed
+        self._recent: deque[tuple[float, _Limit]] = deque(maxlen=1000)
 
-    def advise(self, terrain: TerrainMap, robot: Array, way: Array, radius: float, now: float, relax: float) -> Advice:
-        profile = terrain.profile
-        shares = _class_shares(terrain, np.vstack([robot, way]), radius)
+    def advise(
+        self,
+        terrain: TerrainMap,
+        profile: Profile,
+        settings: Settings,
+        motion: Motion,
+        way: Way,
+        sight: float,
+        now: float,
+    ) -> Advice:
+        """`sight` is how far from the robot the cameras can label the ground."""
+        points = np.vstack([motion.position, way.points])
+        cells = terrain.cells_at(points[:, None] + settings.footprint_radius * _DISC)
+        shares = _class_shares(cells, profile)
         present = shares >= LEAST_SHARE
         present[:, -1] = (shares[:, -1] > 1 - LEAST_SEEN) | ~present[:, :-1].any(axis=1)
+        # Ground that no camera could have seen yet does not slow a robot that can stop before it.
+        needed = max(sight - settings.footprint_radius, REACTION * float(np.hypot(*motion.velocity)), way.distances[0])
+        present[1:, -1] &= way.distances <= needed
         underfoot = profile.unknown if present[0, -1] else int(shares[0, :-1].argmax())
 
         # Ground too near to have been in view keeps the robot slow, but should not hide the name of what follows.
-        seen = np.flatnonzero(~present[1:, -1])
+        seen = np.flatnonzero(~present[1:, -1] & present[1:, :-1].any(axis=1))
         on_way = np.flatnonzero(present[1 + (seen[0] if len(seen) else 0) :].any(axis=0))
-        ahead = min(on_way, key=lambda c: (profile.speeds[c], profile.gait_ids[c], -profile.costs[c]))
-        return self._settle(profile, underfoot, int(ahead), np.flatnonzero(present.any(axis=0)), now, relax)
+        ahead = int(min(on_way, key=lambda c: (profile.speeds[c], profile.gait_ids[c], -profile.costs[c])))
+        return self._settle(profile, underfoot, ahead, _class_limits(present, profile), now, settings.relax_time)
 
-    def cautious(self, profile: Profile, now: float) -> Advice:
+    def cautious(self, profile: Profile, reason: str, now: float) -> Advice:
         """Advise for when nothing is known."""
-        return self._settle(profile, profile.unknown, profile.unknown, np.array([profile.unknown]), now, 0)
+        unknown = profile.unknown
+        return self._settle(profile, unknown, unknown, [_Limit(profile.speeds[unknown], 0, reason)], now, 0)
 
-    def _settle(self, profile: Profile, underfoot: int, ahead: int, met: Array, now: float, relax: float) -> Advice:
-        self._recent.append((now, int(profile.gait_ids[met].min()), float(profile.speeds[met].min())))
-        while not now - relax <= self._recent[0][0] <= now:
+    def _settle(
+        self, profile: Profile, underfoot: int, ahead: int, limits: list[_Limit], now: float, relax_time: float
+    ) -> Advice:
+        slowest = min(limits, key=lambda limit: limit.speed)
+        self._recent.append((now, slowest._replace(gait=min(limit.gait for limit in limits))))
+        while not now - relax_time <= self._recent[0][0] <= now:
             self._recent.popleft()
-        _, gaits, speeds = zip(*self._recent, strict=True)
-        return Advice(profile.names[underfoot], profile.names[ahead], profile.gaits[min(gaits)], min(speeds))
+        time, held = min(reversed(self._recent), key=lambda entry: entry[1].speed)
+        reason = "" if held.speed == 100 else held.reason if time == now else f"{held.reason}, a moment ago"
+        gait = profile.gaits[min(limit.gait for _, limit in self._recent)]
+        return Advice(profile.names[underfoot], profile.names[ahead], gait, float(held.speed), reason)

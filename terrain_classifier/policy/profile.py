@@ -1,6 +1,7 @@
 """A robot's cost, gait and speed for each class of a model."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +11,6 @@ from terrain_classifier.common.classes import MAX_COST, UNKNOWN_NAME, Handling, 
 from terrain_classifier.common.files import Document, locate, read_yaml, share_directory, validate
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import SettingsError
-
-LETHAL = 100
-LETHAL_CERTAINTY = 0.8
 
 
 class ProfileFile(Document):
@@ -44,14 +42,14 @@ class Profile:
     """Arrays by class id, with one more entry at the end for unknown ground."""
 
     def __init__(self, file: ProfileFile, classes: Sequence[TerrainClass], settings: Settings) -> None:
-        self.file, self.gaits = file, file.gaits
+        self.gaits = file.gaits
         self.names = [*(entry.name for entry in classes), UNKNOWN_NAME]
         self.unknown = len(classes)
         self.described = np.array([entry.described for entry in classes])
         self.on_ground = [entry.name for entry in classes if entry.role != "sky"]
-        if strangers := {*settings.costs.keys() - {UNKNOWN_NAME}, *settings.speeds} - {*self.on_ground}:
+        if unknown_names := {*settings.costs.keys() - {UNKNOWN_NAME}, *settings.speeds} - {*self.on_ground}:
             raise SettingsError(
-                f"no cost or speed can be set for {', '.join(sorted(strangers))}: "
+                f"no cost or speed can be set for {', '.join(sorted(unknown_names))}: "
                 f"the classes are {', '.join(self.on_ground)}"
             )
 
@@ -64,15 +62,7 @@ class Profile:
         self.gait_ids = np.array([self.gaits.index(h.gait) if h.gait in self.gaits else 0 for h in entries.values()])
         self.lethal = np.array([h.lethal for h in entries.values()])[:-1] & ~self.described
         self.unseen_cost = int(self.costs[self.unknown])
-
-    def cell_costs(self, probabilities: Array, lasting: Array) -> Array:
-        """Return each cell's expected cost, or `LETHAL` where a lethal class is both certain and `lasting`."""
-        expected = probabilities @ self.costs[:-1]
-        if self.described.any():  # a guess may raise a cost, and never lower it
-            probabilities = probabilities * ~self.described + np.float32(1e-9)
-            probabilities /= probabilities.sum(axis=-1, keepdims=True)
-            expected = np.maximum(expected, probabilities @ self.costs[:-1])
-        costs = np.minimum(expected + 0.5, MAX_COST).astype(np.int8)
-        if self.lethal.any():
-            costs[lasting & (probabilities @ self.lethal.astype(np.float32) >= LETHAL_CERTAINTY)] = LETHAL
-        return costs
+        # By label, so with 256 entries.
+        self.is_sky = np.isin(np.arange(256), [n for n, entry in enumerate(classes) if entry.role == "sky"])
+        self.is_cheap = np.isin(np.arange(256), np.flatnonzero(self.costs < self.unseen_cost))
+        self.packed_costs: WeakKeyDictionary[object, Array] = WeakKeyDictionary()  # packed tiles never change

@@ -1,5 +1,7 @@
 """The way that the robot is about to take, as points in the odometry frame."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
@@ -10,6 +12,11 @@ HORIZON = 2.0  # s of driving that the way covers at least
 LONGEST = 10.0  # m
 STILL = 0.05  # m/s
 OFF_PLAN = 1.0  # m; a robot farther from its plan is not following it
+
+
+class Way(NamedTuple):
+    points: Array  # n × 2, the nearest first
+    distances: Array  # m of driving to each
 
 
 def _along_motion(motion: Motion, distances: Array) -> Array:
@@ -38,11 +45,11 @@ def _along_plan(plan: Array, position: Array, distances: Array) -> Array | None:
     return np.column_stack([np.interp(ahead, travelled, axis) for axis in plan.T])
 
 
-def way_ahead(motion: Motion, plan: Array | None, look_ahead: float) -> Array:
-    """Return points along the plan if the robot is on one, else along its motion. Reversing always counts."""
+def way_ahead(motion: Motion, plan: Array | None, look_ahead: float) -> Way:
+    """Return the arc that the robot is driving, and also its plan if it is on one."""
     length = min(max(look_ahead, HORIZON * float(np.hypot(*motion.velocity))), LONGEST)
     distances = np.arange(STEP, length + STEP / 2, STEP)
     planned = _along_plan(plan, motion.position, distances) if plan is not None and len(plan) > 1 else None
     if planned is None:
-        return _along_motion(motion, distances)
-    return np.vstack([planned, _along_motion(motion, distances)]) if motion.velocity[0] < -STILL else planned
+        return Way(_along_motion(motion, distances), distances)
+    return Way(np.hstack([_along_motion(motion, distances), planned]).reshape(-1, 2), distances.repeat(2))

@@ -3,11 +3,13 @@
 import math
 import time
 from collections import deque
+from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from terrain_classifier.common.diagnostics import Problem
+from terrain_classifier.common.diagnostics import Problem, Report
+from terrain_classifier.policy.gait import Advice
 
 PERIOD = 1.0  # s between diagnostics while nothing changes
 LOG_PERIOD = 30.0  # s between log lines about one problem
@@ -19,43 +21,59 @@ GRAVE = {
     Problem.NO_CAMERA,
     Problem.BAD_CALIBRATION,
     Problem.BAD_TRANSFORM,
+    Problem.FROZEN_VIEW,
 }
 
 
 class Health:
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._frames: deque[tuple[float, float]] = deque(maxlen=1000)  # when each was labelled, and how long that took
-        self._logged: dict[Problem, float] = {}
-        self._started, self._reported, self._last = time.monotonic(), -math.inf, set[Problem]()
+    def __init__(self, node: Node, cameras: dict[str, str]) -> None:
+        """`cameras` gives each one's topic by its name."""
+        self._node, self._cameras = node, cameras
+        self._images: deque[tuple[str, float, float]] = deque(maxlen=1000)  # camera, when it was labelled, and latency
+        self._logged: dict[tuple[Problem, str], float] = {}
+        self._started, self._reported, self._last = time.monotonic(), -math.inf, set[tuple[Problem, str]]()
 
-    def count_frame(self, received: float) -> None:
+    def count(self, camera: str, received: float) -> None:
         now = time.monotonic()
-        self._frames.append((now, now - received))
+        self._images.append((camera, now, now - received))
 
-    def status(self, problems: dict[Problem, str], dropped: int) -> DiagnosticStatus | None:
-        """Log new problems, and return a status if one is due."""
-        now = time.monotonic()
-        for problem, detail in problems.items():
-            if now - self._started > SETTLING and now - self._logged.get(problem, -math.inf) > LOG_PERIOD:
-                self._logged[problem] = now
-                self._node.get_logger().warning(f"{problem.value}: {detail}")
-        if problems.keys() == self._last and now - self._reported < 0.95 * PERIOD:
-            return None
-        self._reported, self._last = now, set(problems)
+    def statuses(self, reports: list[Report], advice: Advice, dropped: Mapping[str, int]) -> list[DiagnosticStatus]:
+        """Log new problems. If statuses are due, return the node's and, with several cameras, one for each."""
+        now, several = time.monotonic(), len(self._cameras) > 1
+        named = [r._replace(detail=f"{r.sensor}: {r.detail}") if several and r.sensor else r for r in reports]
+        current = {(report.problem, report.sensor): report for report in named}
+        for key, report in current.items():
+            if now - self._started > SETTLING and now - self._logged.get(key, -math.inf) > LOG_PERIOD:
+                self._logged[key] = now
+                self._node.get_logger().warning(str(report))
+        if current.keys() == self._last and now - self._reported < 0.95 * PERIOD:
+            return []
+        self._reported, self._last = now, set(current)
 
-        latencies = [latency for done, latency in self._frames.copy() if now - done < WINDOW]
-        values = {
-            "rate (Hz)": f"{len(latencies) / WINDOW:.1f}",
-            "latency (ms)": f"{1e3 * sum(latencies) / len(latencies):.1f}" if latencies else "",
-            "dropped frames": str(dropped),
-            **{problem.value: detail for problem, detail in problems.items()},
-        }
-        level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
+        name = self._node.get_fully_qualified_name().lstrip("/")
+        statuses = [self._status(name, list(self._cameras), named, dropped)]
+        statuses[0].values.append(KeyValue(key="slowed by", value=advice.reason))
+        for camera in self._cameras if several else ():
+            own = [report for report in reports if report.sensor == camera]
+            statuses.append(self._status(f"{name}: {camera}", [camera], own, dropped))
+        return statuses
+
+    def _status(
+        self, name: str, cameras: list[str], reports: list[Report], dropped: Mapping[str, int]
+    ) -> DiagnosticStatus:
+        since = time.monotonic() - WINDOW
+        latencies = [latency for camera, done, latency in self._images.copy() if done > since and camera in cameras]
+        values = [
+            ("rate (Hz)", f"{len(latencies) / WINDOW:.1f}"),
+            ("latency (ms)", f"{1e3 * sum(latencies) / len(latencies):.1f}" if latencies else ""),
+            ("dropped frames", str(sum(dropped[camera] for camera in cameras))),
+            *((report.problem.value, report.detail) for report in reports),
+        ]
+        level = DiagnosticStatus.WARN if reports else DiagnosticStatus.OK
         return DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if GRAVE & problems.keys() else level,
-            name=self._node.get_fully_qualified_name().lstrip("/"),
-            hardware_id=self._node.resolve_topic_name("image"),
-            message="; ".join(f"{problem.value}: {detail}" for problem, detail in problems.items()) or "ok",
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+            level=DiagnosticStatus.ERROR if any(report.problem in GRAVE for report in reports) else level,
+            name=name,
+            hardware_id=", ".join(self._cameras[camera] for camera in cameras),
+            message="; ".join(map(str, reports)) or "ok",
+            values=[KeyValue(key=key, value=value) for key, value in values],
         )

@@ -2,8 +2,9 @@
 
 import signal
 import sys
-import threading
 import time
+import traceback
+from collections.abc import Callable
 from typing import Any
 
 import rclpy
@@ -30,27 +31,15 @@ class TerrainNode(LifecycleNode):
         self.pipeline: Pipeline | None = None
         self._outputs: Publishers | None = None
         self._activation: Activation | None = None
-        self._pipeline_lock = threading.Lock()
 
     def start(self) -> bool:
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        try:
-            pipeline = Pipeline(self.parameters.settings, time.monotonic)
-            self._outputs = Publishers(self, pipeline)
-        except TerrainError as error:
-            self.get_logger().error(str(error))
-            return FAILURE
-        self.pipeline = pipeline
-        self.parameters.attach(pipeline.profile, self._apply)
-        return SUCCESS
+        return self._attempt(self._configure)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self.pipeline and self._outputs
-        self._activation = Activation(self, self.pipeline, self._outputs, self._pipeline_lock)
-        self.get_logger().info(f"classifying {self.resolve_topic_name('image')} with {self.pipeline.settings.model}")
-        return SUCCESS
+        return self._attempt(self._activate)
 
     def on_deactivate(self, state: LifecycleState | None = None) -> TransitionCallbackReturn:
         if self._activation:
@@ -68,17 +57,47 @@ class TerrainNode(LifecycleNode):
 
     on_shutdown = on_error = on_cleanup
 
+    def _attempt(self, transition: Callable[[], None]) -> TransitionCallbackReturn:
+        """rclpy would swallow an error in a transition without a word."""
+        try:
+            transition()
+        except TerrainError as error:
+            self.get_logger().error(str(error))
+        except Exception:
+            self.get_logger().fatal(f"an unexpected error stopped the node from starting\n{traceback.format_exc()}")
+        else:
+            return SUCCESS
+        return FAILURE
+
+    def _configure(self) -> None:
+        settings = self.parameters.settings
+        if not settings.images:  # the one camera is on the topics `image` and `camera_info`, as they are remapped
+            topics = {
+                "images": [self.resolve_topic_name("image")],
+                "camera_info": settings.camera_info or "camera_info",
+            }
+            settings = settings.changed(topics)
+        pipeline = Pipeline(settings, time.monotonic)
+        self.pipeline, self._outputs = pipeline, Publishers(self, pipeline)
+        self.parameters.attach(pipeline.profile, self._apply)
+
+    def _activate(self) -> None:
+        assert self.pipeline and self._outputs
+        self._activation = Activation(self, self.pipeline, self._outputs)
+        topics = ", ".join(self.resolve_topic_name(camera.topic) for camera in self.pipeline.cameras)
+        self.get_logger().info(f"classifying {topics} with {self.pipeline.settings.model}")
+
     def _apply(self, settings: Settings) -> None:
         assert self.pipeline and self._outputs
-        with self._pipeline_lock:
-            self.pipeline.configure(settings)
+        self.pipeline.configure(settings)
         self._outputs.label_info()
 
 
 def main() -> int:
     # rclpy's own handlers would close the context before the cautious outputs could be sent.
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
         signal.signal(number, lambda received, _: signals.append(received))
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
     node = TerrainNode()

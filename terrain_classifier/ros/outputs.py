@@ -16,15 +16,17 @@ from vision_msgs.msg import LabelInfo, VisionClass
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import UNKNOWN_NAME
 from terrain_classifier.common.limits import UNKNOWN
-from terrain_classifier.common.overlay import Painter
 from terrain_classifier.errors import SettingsError
+from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.methods.classifier import Result
+from terrain_classifier.overlay import Painter
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.policy.gait import Advice
-from terrain_classifier.policy.grids import Grid
-from terrain_classifier.ros.matching import LATCHED
+from terrain_classifier.ros.subscriptions import LATCHED
+from terrain_classifier.sensors.camera import CameraStream
 
-ADVICE_TOPICS = ("underfoot", "ahead", "gait")
+PICTURES = ("labels", 5), ("confidence", 5), ("overlay", 1)  # each camera's topics, and their depths
+ADVICE_TOPICS = ("underfoot", "ahead", "gait", "reason")
 
 
 def _image(header: Header, pixels: Array) -> Image:
@@ -39,8 +41,10 @@ class Publishers:
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         self._node, self._pipeline = node, pipeline
         settings = pipeline.settings
+        several = len(pipeline.cameras) > 1
+        self._folders = {camera: f"terrain/{camera.name}" if several else "terrain" for camera in pipeline.cameras}
         topics: dict[str, tuple[type, QoSProfile | int]] = {
-            **{f"terrain/{name}": (Image, 5) for name in ("labels", "confidence")},
+            **{f"{folder}/{name}": (Image, depth) for folder in self._folders.values() for name, depth in PICTURES},
             **{f"terrain/{name}": (String, 1) for name in ADVICE_TOPICS},
             "terrain/overlay": (Image, 1),
             "terrain/label_info": (LabelInfo, LATCHED),
@@ -62,7 +66,7 @@ class Publishers:
         self._all: dict[str, Publisher] = {
             topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()
         }
-        self._paint = Painter(pipeline.classifier.manifest.classes)
+        self._paint = Painter(pipeline.classes)
 
     def label_info(self) -> None:
         names = dict(enumerate(self._pipeline.classifier.classes)) | {UNKNOWN: UNKNOWN_NAME}
@@ -73,13 +77,16 @@ class Publishers:
         if mask := self._all.get("terrain/global_mask"):
             self._send("terrain/filter_info", type=0, filter_mask_topic=mask.topic_name, base=0.0, multiplier=1.0)
 
-    def labels(self, header: Header, result: Result) -> None:
-        self._all["terrain/labels"].publish(_image(header, result.labels))
-        self._all["terrain/confidence"].publish(_image(header, (255 * result.confidence + 0.5).astype(np.uint8)))
+    def labels(self, camera: CameraStream, header: Header, result: Result) -> None:
+        folder = self._folders[camera]
+        self._all[f"{folder}/labels"].publish(_image(header, result.labels))
+        self._all[f"{folder}/confidence"].publish(_image(header, (255 * result.confidence + 0.5).astype(np.uint8)))
 
-    def overlay(self, header: Header, rgb: Array, result: Result) -> None:
-        if self._all["terrain/overlay"].get_subscription_count():
-            self._all["terrain/overlay"].publish(_image(header, self._paint(rgb, result.labels)))
+    def overlay(self, camera: CameraStream, header: Header, rgb: Array, result: Result) -> None:
+        """The first camera's is also `terrain/overlay`, which the RViz layout shows."""
+        for folder in {self._folders[camera], *["terrain"] * (camera is self._pipeline.cameras[0])}:
+            if (publisher := self._all[f"{folder}/overlay"]).get_subscription_count():
+                publisher.publish(_image(header, self._paint(rgb, result.labels)))
 
     def advice(self, advice: Advice) -> None:
         for name in ADVICE_TOPICS:
@@ -88,15 +95,15 @@ class Publishers:
             self._send("speed_limit", percentage=True, speed_limit=advice.speed)
 
     def grid(self, topic: str, grid: Grid) -> None:
-        message = OccupancyGrid(header=self._header(grid.frame))
+        message = OccupancyGrid(header=self._header(grid.frame_id))
         info = message.info
         info.resolution, (info.height, info.width) = float(grid.resolution), grid.values.shape
         info.origin.position.x, info.origin.position.y = grid.origin
         message.data.frombytes(grid.values.data.cast("B"))
         self._all[topic].publish(message)
 
-    def diagnostics(self, status: Any) -> None:
-        self._send("/diagnostics", status=[status])
+    def diagnostics(self, statuses: list[Any]) -> None:
+        self._send("/diagnostics", status=statuses)
 
     def flush(self) -> None:
         """Give the last advice time to arrive."""
@@ -107,8 +114,8 @@ class Publishers:
         for publisher in self._all.values():
             self._node.destroy_publisher(publisher)
 
-    def _header(self, frame: str = "") -> Header:
-        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=frame)
+    def _header(self, frame_id: str = "") -> Header:
+        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=frame_id)
 
     def _send(self, topic: str, **fields: Any) -> None:
         self._all[topic].publish(self._all[topic].msg_type(header=self._header(), **fields))

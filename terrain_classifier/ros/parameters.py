@@ -34,9 +34,10 @@ class Parameters:
         self._listing = False
         given = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
         self._chosen: dict[str, Any] = {name: value for name, value in given.items() if _is_setting(name)}
-        if strangers := [name for name in given if not _is_setting(name) and not name.startswith(ROS_OWN)]:
-            node.get_logger().warning(f"these parameters are not settings of this node: {', '.join(strangers)}")
-        self._list({name: value for name, value in Settings() if name not in TABLES})
+        if unknown_names := [name for name in given if not _is_setting(name) and not name.startswith(ROS_OWN)]:
+            node.get_logger().warning(f"these parameters are not settings of this node: {', '.join(unknown_names)}")
+        # An empty list has no type in ROS, so it is declared as empty text.
+        self._list({name: "" if value == () else value for name, value in Settings() if not isinstance(value, dict)})
         node.add_on_set_parameters_callback(self._vet)
 
     @property

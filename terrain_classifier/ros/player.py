@@ -1,5 +1,8 @@
-"""Plays a bag, of any kind that `evaluate` reads, onto the node's own topics and on simulated time."""
+"""Plays a bag, of any kind that `evaluate` reads, into the node's namespace and on simulated time."""
 
+import argparse
+import json
+import re
 import sys
 import time
 from contextlib import suppress
@@ -10,69 +13,94 @@ from typing import Any
 import rclpy
 from rclpy.node import Node
 from rclpy.time import Time
+from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
-from terrain_classifier.common.settings import Settings
+from terrain_classifier.common.settings import Settings, camera_names, read_parameters
 from terrain_classifier.errors import TerrainError
-from terrain_classifier.ros.activation import STATIC_TF
-from terrain_classifier.ros.matching import LATCHED
-from terrain_classifier.sensors.messages import COMPRESSED, IMU
+from terrain_classifier.ros.subscriptions import LATCHED, STATIC_TF
+from terrain_classifier.sensors.messages import calibration_topic
 from terrain_classifier.sources.bags.bag import Bag, typestore
-from terrain_classifier.sources.bags.topics import camera_topic, side_topics
+from terrain_classifier.sources.bags.topics import Choice, Wiring, wire
 
-QOS = {"tf_static": STATIC_TF, "map": LATCHED}
+QOS = {"/tf_static": STATIC_TF, "map": LATCHED, "/tf": 100}
 SETTLE = 1.0  # s for the node to match its subscriptions, and to take the last messages
+CLOCK_PERIOD = 0.02  # s; each message of /clock wakes the node
 
 
-def _publisher(node: Node, role: str, kind: str) -> Any:
-    topic = node.resolve_topic_name(f"/{role}" if role.startswith("tf") else role)
-    if role == "image":
-        topic = topic.removesuffix("/compressed") + ("/compressed" if kind == COMPRESSED else "")
-    module, _, name = kind.replace("/", ".").rpartition(".")
-    return node.create_publisher(
-        getattr(import_module(module), name), topic, QOS.get(role, 100 if role == "tf" else 10)
-    )
+def sensor_settings(wiring: Wiring) -> dict[str, list[str]]:
+    """Return the node's settings for the bag's sensors. They keep their names, which may say `rect`."""
+    return {"images": [topic.lstrip("/") for topic in wiring.images]}
 
 
-def play(node: Node, bag: Bag, rate: float) -> None:
-    """Play the camera that `image` is remapped to, or else the only one."""
-    named = node.resolve_topic_name("image")
-    image = camera_topic(bag, named if {named, f"{named}/compressed"} & bag.topics.keys() else None)
-    imus = [topic for topic, kind in bag.topics.items() if kind == IMU]
-    imu = next((topic for topic in imus if topic == node.resolve_topic_name("imu") or len(imus) == 1), None)
-    roles = {image: "image"} | side_topics(bag, image, Settings(use_imu=imu is not None), imu=imu)
-    publishers = {topic: _publisher(node, role, bag.topics[topic]) for topic, role in roles.items()}
+def _routes(wiring: Wiring, settings: Settings) -> list[tuple[str, str]]:
+    """Return pairs of a topic in the bag and the node's input that it is played on."""
+    routes = [(topic, f"/{role}" if role.startswith("tf") else role) for topic, role in wiring.roles.items()]
+    for image, name in zip(wiring.images, camera_names(wiring.images), strict=True):
+        routes.append((image, image.lstrip("/")))
+        if source := wiring.calibrations.get(image):
+            routes.append((source, settings.of_camera(name).camera_info or calibration_topic(image.lstrip("/"))))
+    return list(dict.fromkeys(routes))
+
+
+def play(node: Node, bag: Bag, wiring: Wiring, settings: Settings, rate: float) -> None:
+    publishers: dict[str, list[Any]] = {topic: [] for topic in wiring.topics}
+    for topic, target in _routes(wiring, settings):
+        module, _, name = bag.topics[topic].replace("/", ".").rpartition(".")
+        publishers[topic].append(
+            node.create_publisher(getattr(import_module(module), name), target, QOS.get(target, 10))
+        )
     clock = node.create_publisher(Clock, "/clock", 10)
-    while not publishers[image].get_subscription_count():
+    while not all(publishers[image][0].get_subscription_count() for image in wiring.images):
         time.sleep(0.05)
     time.sleep(SETTLE)
 
-    store, start = typestore(ros1=False), None
-    for topic, recorded, message in bag.messages(roles):
+    store, start, told = typestore(ros1=False), None, 0.0
+    for topic, recorded, message in bag.messages(wiring.topics):
         start = start or time.monotonic() - recorded / rate
         time.sleep(max(start + recorded / rate - time.monotonic(), 0))
         for name in "kdrp":  # ROS 1's CameraInfo has capitals
             if hasattr(message, name.upper()):
                 setattr(message, name, getattr(message, name.upper()))
-        clock.publish(Clock(clock=Time(seconds=recorded).to_msg()))
-        publishers[topic].publish(bytes(store.serialize_cdr(message, bag.topics[topic])))
+        if abs(recorded - told) >= CLOCK_PERIOD:
+            clock.publish(Clock(clock=Time(seconds=(told := recorded)).to_msg()))
+        for publisher in publishers[topic]:
+            publisher.publish(bytes(store.serialize_cdr(message, bag.topics[topic])))
     time.sleep(SETTLE)
 
 
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bag", type=Path)
+    parser.add_argument("--rate", type=float, default=1)
+    parser.add_argument("--params", type=Path, help="the node's parameter file")
+    parser.add_argument("--list", action="store_true", help="print the node's settings for the bag, and do not play")
+    parser.add_argument("--imu")
+    for option in ("image", "camera-info"):
+        parser.add_argument(f"--{option}", action="append", default=[])
+    return parser.parse_args(remove_ros_args(sys.argv)[1:])
+
+
 def main() -> int:
-    rclpy.init(args=sys.argv, signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
-    node = Node("terrain_bag_player", automatically_declare_parameters_from_overrides=True)
-    values = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
+    given = _arguments()
     try:
-        with suppress(KeyboardInterrupt), Bag(Path(values.get("bag", "")).expanduser()) as bag:
-            play(node, bag, max(float(values.get("rate", 1)), 0.001))
+        with suppress(KeyboardInterrupt), Bag(given.bag.expanduser()) as bag:
+            settings = Settings().changed(read_parameters(given.params) if given.params else {})
+            wiring = wire(bag, Choice(tuple(given.image), tuple(given.camera_info), given.imu), settings)
+            if given.list:
+                print(json.dumps(sensor_settings(wiring)))
+                return 0
+            rclpy.init(args=sys.argv, signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
+            node = Node("terrain_bag_player")
+            play(node, bag, wiring, settings, max(given.rate, 0.001))
             node.get_logger().info("; ".join(["the bag has ended", *bag.warnings]))
     except TerrainError as error:
-        node.get_logger().error(str(error).replace("with --image", "with image:="))
+        print(
+            re.sub(r"(?<= )--([a-z-]+)", lambda option: f"{option[1].replace('-', '_')}:=", str(error)), file=sys.stderr
+        )
         return 1
     finally:
-        node.destroy_node()
-        rclpy.shutdown()
+        rclpy.try_shutdown()
     return 0
 
 

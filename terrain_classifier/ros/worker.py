@@ -1,26 +1,27 @@
-"""A thread that works on the newest item only."""
+"""A thread that works on the newest item of each sensor."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 
 class NewestWorker:
-    """An item that is still waiting when the next arrives is dropped, so nothing queues."""
+    """An item that still waits when its sensor's next arrives is dropped, so nothing queues. Sensors take turns."""
 
     def __init__(self, work: Callable[[Any], None]) -> None:
         self._work = work
         self._changed = threading.Condition()
-        self._item: Any = None
+        self._items: dict[str, Any] = {}  # by sensor, in the order of their turns
         self._stopping = False
         self._thread: threading.Thread | None = None
-        self.dropped = 0
+        self.dropped = Counter[str]()
         self.failure = ""  # what last ended the thread
 
-    def submit(self, item: Any) -> None:
+    def submit(self, sensor: str, item: Any) -> None:
         with self._changed:
-            self.dropped += self._item is not None
-            self._item = item
+            self.dropped[sensor] += sensor in self._items
+            self._items[sensor] = item
             self._changed.notify()
 
     def revive(self) -> None:
@@ -32,7 +33,7 @@ class NewestWorker:
 
     def stop(self) -> None:
         with self._changed:
-            self._stopping, self._item = True, None
+            self._stopping, self._items = True, {}
             self._changed.notify()
         if self._thread:
             self._thread.join(timeout=1)  # a stuck thread must not hold up shutdown
@@ -40,10 +41,10 @@ class NewestWorker:
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._item is not None or self._stopping)
+                self._changed.wait_for(lambda: self._items or self._stopping)
                 if self._stopping:
                     return
-                item, self._item = self._item, None
+                item = self._items.pop(next(iter(self._items)))
             try:
                 self._work(item)
             except BaseException as error:  # kept for the diagnostics, which are throttled; a traceback a frame is not

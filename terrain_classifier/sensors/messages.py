@@ -1,7 +1,8 @@
 """ROS messages, from rclpy or from a bag of either ROS, as the pipeline's own types."""
 
 import math
-from typing import Any
+import re
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import MAX_MAP_CELLS
 from terrain_classifier.errors import GeometryError
 from terrain_classifier.geometry.camera import Calibration
+from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.geometry.rig import Attitude
 from terrain_classifier.geometry.transforms import FARTHEST, Transform, Vector
-from terrain_classifier.policy.grids import Grid
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -21,6 +23,16 @@ OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
 PATH = "nav_msgs/msg/Path"
 
 
+class Plan(NamedTuple):
+    frame_id: str
+    points: Array  # poses × 2
+
+    def seen_from(self, target_from_plan: Array) -> Array:
+        if not (np.abs(self.points) < FARTHEST).all():
+            raise GeometryError("the plan has a pose that is not finite")
+        return self.points @ target_from_plan[:2, :2].T + target_from_plan[:2, 3]
+
+
 def stamp_of(message: Any) -> float:
     return float(message.header.stamp.sec + message.header.stamp.nanosec * 1e-9)
 
@@ -28,6 +40,11 @@ def stamp_of(message: Any) -> float:
 def is_rectified(image_topic: str) -> bool:
     """Whether a topic's name says, as `image_proc` and most drivers do, that distortion is already removed."""
     return any(word in ("rect", "rectified") for word in image_topic.replace("/", "_").split("_"))
+
+
+def calibration_topic(image_topic: str) -> str:
+    """Return the `camera_info` beside an image, as `image_transport` names it."""
+    return "".join(re.sub("/compressed(Depth)?$", "", image_topic).rpartition("/")[:2]) + "camera_info"
 
 
 def _quaternion(q: Any) -> Vector:
@@ -57,11 +74,9 @@ def to_transforms(message: Any) -> list[Transform]:
     ]
 
 
-def to_attitude(message: Any) -> Vector:
-    rotation = _quaternion(message.orientation)
-    if message.orientation_covariance[0] == -1 or not abs(math.hypot(*rotation) - 1) < 0.1:
-        raise GeometryError("the IMU gives no orientation; pass it through a filter such as imu_filter_madgwick")
-    return rotation
+def to_attitude(message: Any) -> Attitude:
+    given = message.orientation_covariance[0] != -1
+    return Attitude(message.header.frame_id, stamp_of(message), _quaternion(message.orientation) if given else None)
 
 
 def to_grid(message: Any) -> Grid:
@@ -77,9 +92,6 @@ def to_grid(message: Any) -> Grid:
     return Grid(message.header.frame_id or "map", origin, info.resolution, values)
 
 
-def to_points(message: Any) -> Array:
-    """Return a path's positions, poses × 2."""
+def to_plan(message: Any) -> Plan:
     points = np.array([(entry.pose.position.x, entry.pose.position.y) for entry in message.poses]).reshape(-1, 2)
-    if not (np.abs(points) < FARTHEST).all():
-        raise GeometryError("the plan has a pose that is not finite")
-    return points
+    return Plan(message.header.frame_id, points)

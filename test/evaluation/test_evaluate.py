@@ -1,3 +1,4 @@
+import csv
 import errno
 import os
 import re
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 from helpers import CLASSES, PAVING, read_labels, report_of, save_photo
 
+from terrain_classifier.common.files import share_directory
 from terrain_classifier.common.metrics import Scores
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.evaluation.recorder import Thinned
@@ -16,7 +19,8 @@ from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.model import load_model, save_model
 from terrain_classifier.sources.bags.bag import Bag
-from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC
+from terrain_classifier.sources.bags.topics import Choice, wire
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, TRUTH_TOPIC, write_bag
 
 
 def test_scores_by_hand():
@@ -33,7 +37,11 @@ def test_scores_by_hand():
 def test_replay_and_classify_give_the_same_labels(cli, bag, tmp_path):
     cli("classify", bag, "--out", tmp_path)
     with Bag(bag) as opened:
-        frames = [item for item in Replay(opened, IMAGE_TOPIC, {}, Settings()) if isinstance(item, Labelled)]
+        frames = [
+            item
+            for item in Replay(opened, wire(opened, Choice(), Settings()), Settings())
+            if isinstance(item, Labelled)
+        ]
     assert len(frames) == 15
     for number, frame in enumerate(frames):
         assert np.array_equal(
@@ -117,3 +125,31 @@ def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
     assert re.search("<title>(.*)</title>", page)[1] == "1" * 15  # samples, map, timeline, calibration and worst frames
     assert "IoU of &lt;script&gt;" in page and page.count("<script>") == 1 and "<b>" not in page
     assert not re.search(r'(src|href)="(?!data:)', page)
+
+
+def test_a_bag_gives_a_map_for_the_map_server_and_a_timeline(cli, bag, tmp_path):
+    profile = tmp_path / "mine.yaml"
+    profile.write_text((share_directory() / "config/profiles/wheeled.yaml").read_text().replace("crawl", "=crawl"))
+    cli("evaluate", bag, "--out", tmp_path, "--no-range", "--set", f"profile={profile}")
+    meta = yaml.safe_load((tmp_path / "map.yaml").read_text())
+    costs = read_labels(tmp_path / meta["image"])[::-1]
+    column, row = np.floor((np.array([(3, 0.5), (5, 2.5), (0.5, 0.5)]) - meta["origin"][:2]) / 0.1).astype(int).T
+    path, grass, unseen = costs[row, column]
+    assert (meta["mode"], meta["resolution"], unseen) == ("raw", 0.1, 255) and path < 25 and 40 < grass < 75
+
+    with open(tmp_path / "timeline.csv", newline="") as file:
+        ticks = list(csv.DictReader(file))
+    assert list(ticks[0]) == ["time", "x", "y", "underfoot", "ahead", "gait", "speed", "reason"] and len(ticks) >= 14
+    assert (ticks[0]["time"], ticks[0]["gait"], ticks[0]["reason"]) == ("0.200", "'=crawl", "unseen ground underfoot")
+    assert (float(ticks[-1]["x"]), float(ticks[-1]["y"]), ticks[-1]["underfoot"]) == (2.8, 0.5, "paving")
+
+
+def test_every_calibrated_camera_of_a_bag_is_replayed_unless_some_are_named(cli, events, tmp_path):
+    second = [(topic.replace("camera", "rear"), time, message) for topic, time, message in events if "camera" in topic]
+    write_bag(tmp_path / "two", sorted(events + second, key=lambda event: event[1]))
+    turned = [f"--set=cameras.rear.camera_{setting}" for setting in ("height=1", "pitch=22", "yaw=180")]
+    for options, frames, behind in (((), 30, True), (("--image", IMAGE_TOPIC), 15, False)):
+        cli("evaluate", tmp_path / "two", "--out", tmp_path, *turned, *options)
+        assert report_of(tmp_path)[0]["frames"] == frames
+        assert (yaml.safe_load((tmp_path / "map.yaml").read_text())["origin"][0] < -5) == behind
+    assert "--image" in cli("evaluate", tmp_path / "two", "--truth", TRUTH_TOPIC, status=1)

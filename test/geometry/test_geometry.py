@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation, Slerp
 
 from terrain_classifier.errors import GeometryError, NotYetError
 from terrain_classifier.geometry.camera import Camera
+from terrain_classifier.geometry.rig import Attitude
 from terrain_classifier.geometry.transforms import Transform, TransformBuffer, pose_matrix, quaternion
 
 K = np.reshape(PINHOLE.k, (3, 3)).astype(float)
@@ -60,7 +61,7 @@ def test_binning_regions_and_smaller_images_scale_the_intrinsics():
 
 def test_ground_outside_the_view_is_not_folded_into_it():
     robot = Robot()
-    robot.mapper.calibration = replace(PINHOLE, d=(-0.15, 0, 0, 0, 0))
+    robot.camera.calibration = replace(PINHOLE, d=(-0.15, 0, 0, 0, 0))
     robot.drive(everywhere(WATER), 1, speed=0)
     assert robot.cost(3) == 95 and robot.cost(1.5, 4.5) == robot.cost(-3) == 35
 
@@ -76,15 +77,15 @@ def test_any_tree_of_transforms_composes_and_interpolates(seed):
         )
         for end in rng.permutation(2):
             rotation = tuple(turns[end].as_quat() * rng.choice([-1, 1]))
-            buffer.add(Transform(f"/{parent}", f"f{number}", 5.0 + end, tuple(ends[end]), rotation))
+            buffer.add(Transform(f"/{parent}", f"f{number}", 5.0 + end / 4, tuple(ends[end]), rotation))
         step = np.eye(4)
         step[:3, :3], step[:3, 3] = Slerp([0, 1], turns)(0.3).as_matrix(), 0.7 * ends[0] + 0.3 * ends[1]
         poses[f"f{number}"] = poses[parent] @ step
     for a in poses:
         for b in poses:
-            np.testing.assert_allclose(buffer.lookup(a, b, 5.3), np.linalg.inv(poses[a]) @ poses[b], atol=1e-6)
+            np.testing.assert_allclose(buffer.lookup(a, b, 5.075), np.linalg.inv(poses[a]) @ poses[b], atol=1e-6)
     with pytest.raises(NotYetError):
-        buffer.lookup("f0", "f7", 6.1)
+        buffer.lookup("f0", "f7", 5.3)
 
 
 def test_a_loop_of_frames_is_named():
@@ -102,7 +103,7 @@ def test_euler_angles_follow_rep_103():
 
 def test_the_camera_is_placed_by_tf():
     robot = Robot(camera_height=0)
-    robot.mapper.add_transforms([LINK, OPTICAL], static=True)
+    robot.pipeline.observe_transforms([LINK, OPTICAL], static=True)
     robot.drive(band(2, 3), 1, speed=0)
     assert_band_at(robot, 2, 3)
 
@@ -110,7 +111,7 @@ def test_the_camera_is_placed_by_tf():
 def test_a_frame_that_is_not_optical_is_named_and_can_be_replaced():
     for settings in ({}, {"camera_frame": "camera"}):
         robot = Robot(camera_height=0, **settings)
-        robot.mapper.add_transforms([LINK, OPTICAL], static=True)
+        robot.pipeline.observe_transforms([LINK, OPTICAL], static=True)
         robot.odometry()
         robot.show(view(band(2, 3)), frame="link")
         assert ("not an optical frame" in robot.problems().get("bad transform", "")) != bool(settings)
@@ -119,7 +120,7 @@ def test_a_frame_that_is_not_optical_is_named_and_can_be_replaced():
 
 def test_a_base_frame_above_the_ground():
     robot = Robot(camera_height=0, base_height=0.4)
-    robot.mapper.add_transforms([LINK._replace(translation=(0, 0, 0.6)), OPTICAL], static=True)
+    robot.pipeline.observe_transforms([LINK._replace(translation=(0, 0, 0.6)), OPTICAL], static=True)
     robot.drive(band(2, 3), 1, speed=0)
     assert_band_at(robot, 2, 3)
 
@@ -133,12 +134,13 @@ def test_a_rear_camera_mounted_upside_down():
 
 def test_the_imu_gives_the_pitch_that_planar_odometry_lacks():
     robot, nod = Robot(use_imu=True), math.radians(8)
-    robot.mapper.add_transforms([Transform("base_link", "imu", 0, (0, 0, 0), quaternion(roll=math.pi))], static=True)
+    robot.pipeline.observe_transforms(
+        [Transform("base_link", "imu", 0, (0, 0, 0), quaternion(roll=math.pi))], static=True
+    )
     robot.odometry()
     robot.show(view(band(2, 3), x=math.sin(nod), height=math.cos(nod), pitch=33))
     assert robot.cost(2.5) == 35
-    robot.mapper.rig.add_attitude("imu", robot.now, quaternion(math.pi, nod, yaw=2))  # its yaw must not matter
-    robot.mapper.catch_up()
+    robot.pipeline.observe_attitudes([Attitude("imu", robot.now, quaternion(math.pi, nod, yaw=2))])  # yaw is ignored
     assert_band_at(robot, 2, 3)
 
 
@@ -171,9 +173,9 @@ def test_late_stamps_are_corrected_by_the_offset():
 
 def test_a_webcam_gives_a_single_frame_costmap_in_the_base_frame():
     robot = Robot(camera_fov=math.degrees(2 * math.atan(320 / 400)))
-    robot.mapper.calibration = replace(PINHOLE, k=(0,) * 9)
+    robot.camera.calibration = replace(PINHOLE, k=(0,) * 9)
     robot.show(view(band(2, 3)))
-    assert robot.pipeline.tick().costmap.frame == "base_link"
+    assert robot.pipeline.tick().costmap.frame_id == "base_link"
     assert_band_at(robot, 2, 3)
     robot.now += 0.1
     robot.show(view(everywhere(ASPHALT)))

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import ASPHALT, GRASS, Robot, band, default_classifier, everywhere
+from helpers import ASPHALT, GRASS, WATER, Robot, band, default_classifier, everywhere
 
 from terrain_classifier.common.classes import Handling, TerrainClass
 from terrain_classifier.common.files import share_directory
@@ -10,6 +10,7 @@ from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.policy.gait import Advice
 from terrain_classifier.policy.profile import Profile, read_profile
+from terrain_classifier.sensors.messages import Plan
 
 WHEELED = (share_directory() / "config/profiles/wheeled.yaml").read_text()
 
@@ -37,22 +38,45 @@ def test_reversing_counts():
     assert robot.drive(band(3, 4), 1.6, speed=-1)[-1].advice.ahead == "water"
 
 
-def test_the_plan_counts_while_the_robot_is_on_it():
+@pytest.mark.parametrize(
+    ("plan", "water", "ahead"),
+    [
+        ([(0, 0), (6, 0), (8, 2)], lambda x, y: y > 1, "water"),  # on the plan only
+        ([(0, 0), (6, 0), (8, 2)], lambda x, y: (x > 8) & (y < 0.5), "water"),  # on the robot's own course only
+        ([(6, 2), (8, 2)], lambda x, y: y > 1, "asphalt"),  # on a plan that the robot is not following
+        ([(0, 0), (12, 0)], lambda x, y: y > 1, "asphalt"),
+    ],
+)
+def test_a_plan_adds_to_the_way_and_never_replaces_it(plan, water, ahead):
     robot = Robot(look_ahead=3)
-    robot.drive(band(8, 9), 6)
-    for plan, ahead in (
-        ([(0, 0), (7, 0), (7, 3)], "asphalt"),
-        ([(6, 0), (12, 0)], "water"),
-        ([(6, 5), (6, 9)], "water"),
-    ):
-        robot.pipeline.set_plan("odom", np.array(plan, float))
-        assert robot.drive(band(8, 9), 0.6, speed=0)[-1].advice.ahead == ahead
+    robot.pipeline.observe_plan(Plan("odom", np.array(plan, float)))
+    assert robot.drive(lambda x, y: np.where(water(x, y), WATER, ASPHALT), 6)[-1].advice.ahead == ahead
+
+
+def test_a_slow_robot_is_always_told_why():
+    advice = [out.advice for out in Robot().drive(band(9, 10), 16)]
+    assert all(bool(one.reason) == (one.speed < 100) for one in advice)
+    assert [advice[tick].reason for tick in (0, 35, 46, 56)] == [
+        "unseen ground underfoot",
+        "water ahead",
+        "water underfoot",
+        "water underfoot, a moment ago",
+    ]
+
+
+def test_a_way_longer_than_the_camera_sees_is_named_and_does_not_hold_the_robot():
+    robot = Robot(max_range=2.5, look_ahead=4)
+    assert robot.drive(everywhere(ASPHALT), 5)[-1].advice.speed == 100
+    assert "2.5 m" in robot.problems()["short sight"]
+    assert (
+        robot.drive(everywhere(ASPHALT), 2, speed=4)[-1].advice.reason == "unseen ground ahead"
+    )  # it outruns its sight
 
 
 def test_turning_toward_unseen_ground_is_cautious():
     robot = Robot()
     robot.drive(everywhere(ASPHALT), 5)
-    robot.pipeline.set_plan("odom", np.array([(5.0, 0), (-5, 20)]))
+    robot.pipeline.observe_plan(Plan("odom", np.array([(5.0, 0), (-5, 20)])))
     robot.pipeline.configure(robot.pipeline.settings.changed({"look_ahead": 8}))
     assert robot.drive(everywhere(ASPHALT), 0.2, speed=0)[-1].advice.speed == 20
 

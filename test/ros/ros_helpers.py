@@ -18,8 +18,8 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import LabelInfo
 
-from terrain_classifier.ros.matching import LATCHED
 from terrain_classifier.ros.node import TerrainNode
+from terrain_classifier.ros.subscriptions import LATCHED
 from terrain_classifier.sources.bags.bag import typestore
 from terrain_classifier.sources.plain import header
 from terrain_classifier.sources.simulation.encode import encode_image
@@ -81,10 +81,10 @@ class Listener:
 class Bench:
     """A probe node that plays a robot, and terrain nodes beside it, in a namespace of their own."""
 
-    def __init__(self, rgb):
+    def __init__(self, rgb, scenery):
         self.context = rclpy.Context()
         rclpy.init(context=self.context)
-        self.namespace, self.rgb = next(NAMESPACES), rgb
+        self.namespace, self.rgb, self.scenery = next(NAMESPACES), rgb, scenery
         self.probe = rclpy.create_node("probe", namespace=self.namespace, context=self.context)
         self.out = Listener(self.probe, self.namespace)
         self._executor = SingleThreadedExecutor(context=self.context)
@@ -117,7 +117,9 @@ class Bench:
             transform.transform.translation.x = self.x
             self._tf.publish(TFMessage(transforms=[transform]))
         if self.camera:
-            message = to_ros(encode_image(self.rgb, self.encoding, header("camera", 0)), self.camera.msg_type)
+            # The picture must change while the robot moves, or it counts as frozen.
+            rgb = self.rgb if self.x is None else self.scenery(self.x)
+            message = to_ros(encode_image(rgb, self.encoding, header("camera", 0)), self.camera.msg_type)
             message.header.stamp = now.to_msg()
             self.spoil(message)
             self.camera.publish(message)
@@ -159,8 +161,14 @@ class Bench:
 
         return self.do(make)
 
-    def process(self, module="node", **settings):
-        command = [sys.executable, "-m", f"terrain_classifier.ros.{module}", *self._arguments(None, settings)]
+    def process(self, module="node", *words, **settings):
+        command = [
+            sys.executable,
+            "-m",
+            f"terrain_classifier.ros.{module}",
+            *map(str, words),
+            *self._arguments(None, settings),
+        ]
         self._processes.append(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
         return self._processes[-1]
 

@@ -1,29 +1,39 @@
 import gc
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 
 import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from helpers import CLASSES
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from nav_msgs.msg import OccupancyGrid
+from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.parameter import Parameter
+from rclpy.serialization import serialize_message
 from ros_helpers import BEST_EFFORT, WEBCAM, Listener, wait
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, Imu
+from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 from test_docs import rows
+from tf2_msgs.msg import TFMessage
 
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.evaluation.evaluate import Job, evaluate
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.pipeline import Pipeline
-from terrain_classifier.ros.matching import LATCHED
+from terrain_classifier.ros.subscriptions import LATCHED
+from terrain_classifier.ros.worker import NewestWorker
 from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag, typestore
-from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC
+from terrain_classifier.sources.bags.topics import Choice, wire
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, write_bag
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
 
 DRIVING = WEBCAM | {"speed_limit": True, "relax_time": 0.3, "look_ahead": 0.6, "footprint_radius": 0.3}
@@ -91,10 +101,10 @@ def test_the_camera_restarts_with_another_size_quality_of_service_and_transport(
 
 
 def kill_inference(node):
-    def die(_):
+    def die(*_):
         raise SystemExit
 
-    node.pipeline.classify = die
+    node.pipeline.label_image = die
 
 
 @pytest.mark.parametrize("fault", ["camera", "transforms", "thread", "stuck", "truncated", "pause"])
@@ -107,10 +117,12 @@ def test_a_fault_turns_the_outputs_cautious_and_is_recovered_from(bench, fault):
             lambda: setattr(bench, "odometry", True),
             "no transform",
         ),
-        "thread": (lambda: kill_inference(node), lambda: delattr(node.pipeline, "classify"), "inference stopped"),
+        "thread": (lambda: kill_inference(node), lambda: delattr(node.pipeline, "label_image"), "inference stopped"),
         "stuck": (
             lambda: setattr(
-                node.pipeline, "classify", lambda rgb: released.wait() and Pipeline.classify(node.pipeline, rgb)
+                node.pipeline,
+                "label_image",
+                lambda *given: released.wait() and Pipeline.label_image(node.pipeline, *given),
             ),
             released.set,
             "inference stopped",
@@ -156,7 +168,7 @@ def test_a_slow_subscriber_holds_nothing_up(bench):
     deaf.destroy_node()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_shutdown_is_clean_and_its_last_word_is_cautious(bench, number):
     process = bench.process(**DRIVING)
     bench.cruise()
@@ -252,10 +264,14 @@ def test_a_hundred_lifecycles_leak_nothing(bench):
 
 
 def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
-    bench.node(use_sim_time=True)
-    assert bench.process("player", bag=bag, rate=0.5).wait(120) == 0
+    bench.node(use_sim_time=True, images=IMAGE_TOPIC.lstrip("/"))
+    assert bench.process("player", bag, "--rate=0.5").wait(120) == 0
     with Bag(bag) as opened:
-        frames = [item for item in Replay(opened, IMAGE_TOPIC, {}, Settings()) if isinstance(item, Labelled)]
+        frames = [
+            item
+            for item in Replay(opened, wire(opened, Choice(), Settings()), Settings())
+            if isinstance(item, Labelled)
+        ]
     assert np.array_equal(
         [values(labels) for labels in bench.out.heard["labels"]], [frame.result.labels for frame in frames]
     )
@@ -274,3 +290,70 @@ def test_the_reference_lists_every_topic_and_service(bench):
         if "terrain_classifier/" not in name and name != "/parameter_events"
     }
     assert own == {row[0].strip("`"): row[1].strip("`") for row in rows("reference.md", "Topics and services")}
+
+
+def test_several_cameras_have_their_own_topics_and_diagnostics(bench):
+    labels, statuses = [], []
+    bench.node(images="image,rear/image", **DRIVING, **{"cameras.rear.camera_yaw": 180})
+    bench.do(lambda: bench.probe.create_subscription(Image, "terrain/image/labels", labels.append, 5))
+    bench.do(lambda: bench.probe.create_subscription(DiagnosticArray, "/diagnostics", statuses.append, 5))
+    bench.cruise()  # though the rear one is silent
+    assert wait(lambda: labels)[0].width == 40 and "no camera: rear" in bench.out.says("no camera").message
+    _, front, rear = wait(lambda: [array for array in statuses if array.status[1].message == "ok"])[0].status
+    assert front.name.endswith(": image") and (rear.level, rear.hardware_id) == (
+        b"\x02",
+        f"{bench.namespace}/rear/image",
+    )
+
+
+def test_sensors_take_turns_and_only_the_newest_waits():
+    done = []
+    worker = NewestWorker(done.append)
+    for item in ("a1", "b1", "a2", "c1", "a3"):
+        worker.submit(item[0], item)
+    worker.revive()
+    wait(lambda: len(done) == 3)
+    worker.stop()
+    assert done == ["a3", "b1", "c1"] and +worker.dropped == {"a": 2}
+
+
+def test_a_busy_robots_transforms_imu_and_long_plan_raise_no_diagnostic(bench):
+    bench.node(use_imu=True, **DRIVING)
+    plan = Path(poses=[PoseStamped() for _ in range(5000)])
+    for number, pose in enumerate(plan.poses):
+        plan.header.frame_id, pose.pose.position.x = "odom", number / 20
+    plan = serialize_message(plan)
+    joints = [TransformStamped(child_frame_id=f"joint_{number}") for number in range(30)]
+    tf, imu, path = (
+        bench.probe.create_publisher(*pair, 10) for pair in ((TFMessage, "tf"), (Imu, "imu"), (Path, "plan"))
+    )
+
+    def chatter():
+        now = Header(frame_id="base_link", stamp=bench.probe.get_clock().now().to_msg())
+        for joint in joints:
+            joint.header = now
+        tf.publish(TFMessage(transforms=joints))
+        imu.publish(Imu(header=now))
+
+    bench.do(
+        lambda: [bench.probe.create_timer(0.02, chatter), bench.probe.create_timer(0.1, lambda: path.publish(plan))]
+    )
+    bench.cruise()
+    assert bench.out.says("ok") and bench.out.speed(lambda speed: speed > 20)
+
+
+def test_an_unexpected_error_at_start_up_is_logged(bench, monkeypatch, capfd):
+    node = bench.node(autostart=False)
+    monkeypatch.setattr(Pipeline, "configure", lambda *_: 1 / 0)
+    assert not bench.do(node.start) and "ZeroDivisionError" in capfd.readouterr().err
+
+
+def test_a_played_topic_keeps_its_name_which_may_say_rect(events, tmp_path):
+    write_bag(tmp_path / "bag", [(topic.replace("raw", "rect"), time, message) for topic, time, message in events])
+    command = [sys.executable, "-m", "terrain_classifier.ros.player", tmp_path / "bag", "--list"]
+    assert json.loads(subprocess.check_output(command))["images"] == ["camera/image_rect/compressed"]
+
+
+def test_the_demo_plays_the_drive_through_the_node(tmp_path):
+    said = subprocess.check_output([sys.executable, "-m", "terrain_classifier.ros.demo", tmp_path], text=True)
+    assert f"The picture is {tmp_path / 'demo.png'}" in said and cv2.imread(str(tmp_path / "demo.png")).std() > 30

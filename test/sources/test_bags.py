@@ -11,7 +11,7 @@ from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.messages import CAMERA_INFO, IMAGE, TF, stamp_of
 from terrain_classifier.sources.bags.bag import Bag, typestore
-from terrain_classifier.sources.bags.topics import camera_topic, side_topics
+from terrain_classifier.sources.bags.topics import Choice, camera_topic, wire
 from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.drive import write_bag
 from terrain_classifier.sources.simulation.encode import encode_image
@@ -105,8 +105,11 @@ def test_topics_are_found_or_the_choices_listed(tmp_path, scene):
         write_bag(tmp_path / name, [(topic, 1, message) for topic, message in topics.items()])
     with Bag(tmp_path / "one") as bag:
         assert camera_topic(bag, None) == "/robot/front/image"
-        assert set(side_topics(bag, "/robot/front/image", Settings()).values()) == {"camera_info", "tf", "tf_static"}
+        wiring = wire(bag, Choice(), Settings())
+        assert wiring.calibrations == {"/robot/front/image": "/robot/front/camera_info"}
+        assert wiring.roles == {"/robot/tf": "tf", "/robot/tf_static": "tf_static"}
     with Bag(tmp_path / "two") as bag:
         with pytest.raises(InputError, match="--image: /robot/front/image, /robot/rear/image"):
             camera_topic(bag, None)
-        assert "camera_info" not in side_topics(bag, camera_topic(bag, "robot/rear/image"), Settings()).values()
+        assert not wire(bag, Choice(("robot/rear/image",)), Settings()).calibrations
+        assert wire(bag, Choice(), Settings()).images == ["/robot/front/image"]  # the other is not calibrated

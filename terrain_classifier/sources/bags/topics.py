@@ -2,13 +2,23 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from terrain_classifier.common.settings import Settings
+from terrain_classifier.common.settings import Settings, camera_names
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.images import DEPTH
-from terrain_classifier.sensors.messages import CAMERA_INFO, COMPRESSED, IMAGE, IMU, OCCUPANCY_GRID, PATH, TF
+from terrain_classifier.sensors.messages import (
+    CAMERA_INFO,
+    COMPRESSED,
+    IMAGE,
+    IMU,
+    OCCUPANCY_GRID,
+    PATH,
+    TF,
+    calibration_topic,
+)
 from terrain_classifier.sources.bags.bag import Bag
 
 NOT_A_CAMERA = re.compile(r"(/|_|^)(terrain|labels?|masks?|truth|segmentation|depth|compressedDepth)(/|_|$)")
@@ -27,25 +37,37 @@ def named_topic(bag: Bag, name: str, kinds: Collection[str]) -> str:
     raise InputError(f"{bag.path} has no {name} of that type; the choices are: {', '.join(choices) or 'none'}")
 
 
-def _is_depth(bag: Bag, topic: str) -> bool:
+def _encoding(bag: Bag, topic: str) -> str:
     first = [message for _, _, message in islice(bag.messages([topic]), 1)]
-    return any(DEPTH.fullmatch((m.format if hasattr(m, "format") else m.encoding).lower()) for m in first)
+    return "".join((m.format if hasattr(m, "format") else m.encoding).lower() for m in first)
+
+
+def _is_depth(bag: Bag, topic: str) -> bool:
+    return bool(DEPTH.fullmatch(_encoding(bag, topic)))
+
+
+def _is_grey(bag: Bag, topic: str) -> bool:
+    return _encoding(bag, topic).startswith(("mono", "8uc1"))
+
+
+def _colour_topics(bag: Bag, other_than: str | None) -> list[str]:
+    images = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if topic != other_than]
+    images = [topic for topic in images if topic.removesuffix("/compressed") not in set(images) - {topic}]
+    cameras = [t for t in images if not NOT_A_CAMERA.search(t) and (len(images) == 1 or not _is_depth(bag, t))]
+    if not images:
+        raise InputError(f"{bag.path} has no images; its topics are {', '.join(sorted(bag.topics))}")
+    return cameras or images
+
+
+def _only_camera(bag: Bag, cameras: list[str]) -> str:
+    if len(cameras) > 1:
+        raise InputError(f"{bag.path} has several cameras; name one with --image: {', '.join(cameras)}")
+    return cameras[0]
 
 
 def camera_topic(bag: Bag, name: str | None, other_than: str | None = None) -> str:
     """Return the named image topic, or the only camera."""
-    if name:
-        return named_topic(bag, name, (IMAGE, COMPRESSED))
-    images = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if topic != other_than]
-    images = [topic for topic in images if topic.removesuffix("/compressed") not in set(images) - {topic}]
-    cameras = [
-        t for t in images if not NOT_A_CAMERA.search(t) and (len(images) == 1 or not _is_depth(bag, t))
-    ] or images
-    if not cameras:
-        raise InputError(f"{bag.path} has no images; its topics are {', '.join(sorted(bag.topics))}")
-    if len(cameras) > 1:
-        raise InputError(f"{bag.path} has several cameras; name one with --image: {', '.join(cameras)}")
-    return cameras[0]
+    return named_topic(bag, name, (IMAGE, COMPRESSED)) if name else _only_camera(bag, _colour_topics(bag, other_than))
 
 
 def _nearest(topics: list[str], image: str) -> list[str]:
@@ -54,26 +76,81 @@ def _nearest(topics: list[str], image: str) -> list[str]:
     return [topic for topic, length in zip(topics, shared, strict=True) if length == max(shared)]
 
 
-def side_topics(
-    bag: Bag, image: str, settings: Settings, camera_info: str | None = None, imu: str | None = None
-) -> dict[str, str]:
-    """Return, for each topic that goes with the camera, the name of the node's input that it feeds."""
+def _only(bag: Bag, topics: list[str], image: str, option: str) -> list[str]:
+    if len(found := _nearest(topics, image)) > 1:
+        raise InputError(
+            f"{bag.path} has several topics that could go with {image}; name one with {option}: {', '.join(found)}"
+        )
+    return found
 
-    def only(kind: str, name: str | None, option: str, topics: list[str]) -> list[str]:
-        found = [named_topic(bag, name, [kind])] if name else _nearest(topics, image)
-        if len(found) > 1:
-            raise InputError(
-                f"{bag.path} has several topics that could go with {image}; name one with {option}: {', '.join(found)}"
-            )
-        return found
 
-    # A calibration in the namespace of another camera is that camera's.
-    others = {t.removesuffix("/compressed").rpartition("/")[0] for t in _of_kind(bag, IMAGE, COMPRESSED)}
-    others.discard(image.removesuffix("/compressed").rpartition("/")[0])
-    calibrations = [topic for topic in _of_kind(bag, CAMERA_INFO) if topic.rpartition("/")[0] not in others]
-    roles = dict.fromkeys(only(CAMERA_INFO, camera_info, "--camera-info", calibrations), "camera_info")
+def _calibrations(bag: Bag, image: str) -> list[str]:
+    """Return the topics that may be a camera's calibration. One beside another camera is that camera's."""
+    others = {calibration_topic(topic).rpartition("/")[0] for topic in _of_kind(bag, IMAGE, COMPRESSED)}
+    others.discard(calibration_topic(image).rpartition("/")[0])
+    found = [topic for topic in _of_kind(bag, CAMERA_INFO) if topic.rpartition("/")[0] not in others]
+    return _nearest(found, image)
+
+
+def _calibrated_cameras(bag: Bag, other_than: str | None) -> list[str]:
+    """Return one topic for each calibrated colour camera or, if none is calibrated, the only camera."""
+    cameras = _colour_topics(bag, other_than)
+    by_calibration: dict[str, list[str]] = {}
+    for topic in [t for t in cameras if not _is_grey(bag, t)] or cameras:
+        for calibration in _calibrations(bag, topic)[:1]:
+            by_calibration.setdefault(calibration, []).append(topic)
+    chosen = [min(topics, key=len) for topics in by_calibration.values()]  # of its raw and rectified forms, one
+    return chosen or [_only_camera(bag, cameras)]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The topics that a user named. The others are found."""
+
+    images: tuple[str, ...] = ()
+    camera_infos: tuple[str, ...] = ()  # in the order of the images
+    imu: str | None = None
+    no_range: bool = False
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Which topic feeds which of the pipeline's inputs."""
+
+    images: list[str]
+    calibrations: dict[str, str]  # the topic of each sensor's calibration, by the sensor's own
+    roles: dict[str, str]  # of the other topics: tf, tf_static, imu, plan or map
+
+    @property
+    def topics(self) -> set[str]:
+        return {*self.images, *self.calibrations.values(), *self.roles}
+
+
+def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = None) -> Wiring:
+    """Find the topics that go with the named cameras, or else with those of the settings, or with all."""
+    named = choice.images or settings.images
+    images = [camera_topic(bag, name) for name in named] or _calibrated_cameras(bag, other_than)
+    if choice.camera_infos and len(choice.camera_infos) != len(images):
+        raise InputError(f"give --camera-info once for each camera, in their order: {', '.join(images)}")
+    calibrations = {}
+    for number, (image, name) in enumerate(zip(images, camera_names(images), strict=True)):
+        given = choice.camera_infos[number] if choice.camera_infos else settings.of_camera(name).camera_info
+        found = [named_topic(bag, given, [CAMERA_INFO])] if given else _calibrations(bag, image)
+        if found:
+            (calibrations[image],) = _only(bag, found, image, "--camera-info")
+
+    roles: dict[str, str] = {}
     if settings.use_imu:
-        roles |= dict.fromkeys(only(IMU, imu, "--imu", _of_kind(bag, IMU)), "imu")
+        imus = [named_topic(bag, choice.imu, [IMU])] if choice.imu else _of_kind(bag, IMU)
+        roles |= dict.fromkeys(_only(bag, imus, images[0], "--imu"), "imu")
     for role, kind in (("tf", TF), ("tf_static", TF), ("plan", PATH), ("map", OCCUPANCY_GRID)):
-        roles |= dict.fromkeys(_nearest([t for t in _of_kind(bag, kind) if t.rpartition("/")[2] == role], image), role)
-    return roles
+        topics = [topic for topic in _of_kind(bag, kind) if topic.rpartition("/")[2] == role]
+        roles |= dict.fromkeys(_nearest(topics, images[0]), role)
+    return Wiring(images, calibrations, roles)
+
+
+def wired_settings(bag: Bag, wiring: Wiring, settings: Settings) -> Settings:
+    """Return the settings with the wiring's sensors, and without those of the bag's cameras that are left out."""
+    left_out = {*camera_names(_colour_topics(bag, None))} - {*camera_names(wiring.images)}
+    cameras = {name: own for name, own in settings.cameras.items() if name not in left_out}
+    return settings.changed({"images": wiring.images, "cameras": cameras})
