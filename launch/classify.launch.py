@@ -15,6 +15,8 @@ PACKAGE = "terrain_classifier"
 ARGUMENTS = {
     "image": ("image", "The camera's image topic, or several with commas between"),
     "camera_info": ("", "Its calibration topic; by default the one beside the image"),
+    "depth": ("", "A depth camera's image topic, or several with commas between"),
+    "points": ("", "A point cloud's topic, or several. With a bag, its only range topic is found, unless this is none"),
     "tf": ("/tf", "The topic of transforms"),
     "tf_static": ("/tf_static", "The topic of static transforms"),
     "imu": ("imu", "The IMU's topic, if use_imu is set"),
@@ -53,7 +55,7 @@ def listed(text: str) -> list[str]:
 def player_arguments(given: dict[str, str], files: list[str]) -> list[str]:
     """Name the bag, and those of its topics that the user chose."""
     arguments = [os.path.abspath(os.path.expanduser(given["bag"])), f"--rate={float(given['bag_rate'])}"]
-    for name in ("image", "camera_info", "imu"):
+    for name in ("image", "camera_info", "imu", "depth", "points"):
         if given[name] != ARGUMENTS[name][0]:
             arguments += [f"--{name.replace('_', '-')}={topic}" for topic in listed(given[name])]
     return arguments + [f"--params={file}" for file in files]
@@ -78,6 +80,7 @@ def nodes(context: LaunchContext) -> list[Node]:
     if files and not os.path.isfile(files[0]):
         raise FileNotFoundError(f"params_file: {files[0]} does not exist")
 
+    settings |= {name: "" if given[name] == "none" else given[name] for name in ("depth", "points") if given[name]}
     actions = []
     if given["bag"]:
         playing = player_arguments(given, files)

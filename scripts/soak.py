@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_LOCALHOST_ONLY"] = "1"
@@ -29,14 +30,19 @@ from geometry_msgs.msg import PoseStamped, TransformStamped
 from nav_msgs.msg import Path as PathMessage
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.serialization import serialize_message
+from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
-from sensor_msgs.msg import CameraInfo, Image, Imu
+from sensor_msgs.msg import CameraInfo, Image, Imu, PointCloud2
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
+from terrain_classifier.ros.subscriptions import STATIC_TF
+from terrain_classifier.sensors.messages import TF
+from terrain_classifier.sources.bags.bag import typestore
 from terrain_classifier.sources.photos import find_files, read_photo
-from terrain_classifier.sources.simulation.world import CALIBRATION, World
+from terrain_classifier.sources.plain import build, transform_fields
+from terrain_classifier.sources.simulation.encode import encode_cloud
+from terrain_classifier.sources.simulation.world import CALIBRATION, LIDAR, World
 
 RADIUS = 6.0  # m, of the circle that the robot drives at 1 m/s
 FAULT_SECONDS = 4
@@ -137,8 +143,20 @@ class Robot:
         return well
 
 
+def to_ros(message: Any, kind: type) -> Any:
+    return deserialize_message(bytes(typestore(ros1=False).serialize_cdr(message, message.__msgtype__)), kind)
+
+
 def chatter(node: Node, kind: str) -> None:
-    """Publish what a real robot also does: its joints at 200 Hz and an IMU at 400, or a long plan at 10."""
+    """Publish what a real robot also does: its joints at 200 Hz and an IMU at 400, or a long plan or a lidar at 10."""
+    if kind == "lidar":
+        mount = build(TF, {"transforms": [transform_fields(LIDAR)]})
+        node.create_publisher(TFMessage, "tf_static", STATIC_TF).publish(to_ros(mount, TFMessage))
+        cloud = to_ros(encode_cloud(World().scan(6, 0, 0, 128, 1024), {}), PointCloud2)
+        publisher, cloud.header.frame_id = node.create_publisher(PointCloud2, "points", 2), LIDAR.child
+        while not time.sleep(0.098):
+            cloud.header.stamp = Time(seconds=time.time() - 0.05).to_msg()
+            publisher.publish(cloud)
     if kind == "plan":
         plan = PathMessage(poses=[PoseStamped() for _ in range(5000)])
         for number, pose in enumerate(plan.poses):
@@ -206,7 +224,9 @@ def measure(robot: Robot, node: subprocess.Popen[bytes], minutes: float, faults:
 )
 @click.option("--rate", default=30.0, help="Images a second from each camera.")
 @click.option("--cameras", default=1)
-@click.option("--traffic", type=click.Choice(["tf", "plan"]), multiple=True, help="Add a real robot's other messages.")
+@click.option(
+    "--traffic", type=click.Choice(["tf", "plan", "lidar"]), multiple=True, help="Add a real robot's other messages."
+)
 def main(
     minutes: float, faults: bool, model: str, photos: Path | None, rate: float, cameras: int, traffic: tuple[str, ...]
 ) -> None:
@@ -229,6 +249,7 @@ def main(
         "global_mask:=true",
         "use_map:=false",
         "speed_limit:=true",
+        *["points:=points"] * ("lidar" in traffic),
         f"use_imu:={'tf' in traffic}",
         *[f"images:=image,{','.join(f'other_{n}/image' for n in range(1, cameras))}"] * (cameras > 1),
         *(f"cameras.other_{n}.camera_yaw:={360 * n // cameras}" for n in range(1, cameras)),
@@ -243,6 +264,8 @@ def main(
         f"__ns:={NAMESPACE}",
         "-r",
         "/tf:=tf",
+        "-r",
+        "/tf_static:=tf_static",
     ]
     with subprocess.Popen([*command, *(word for setting in settings for word in ("-p", setting))]) as node:
         try:

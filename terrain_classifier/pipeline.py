@@ -1,9 +1,11 @@
 """The whole data path. The node and bag replay both drive it, so a replay measures what the robot does.
 
-each camera ─ label_image ─ observe_image ─ wait for transforms ─ project ─ terrain map ─ tick ─┬─ cost grids
-                                                                                                └─ gait and speed
+each camera ─ label_image ─ observe ─┐                        ┌─ _map_image: project ─┐                ┌─ cost grids
+                                     ├─ wait for transforms ──┤                       ├─ map ─ tick ───┤
+each range sensor ─ observe_points ──┘                        └─ _map_scan: survey ───┘                └─ gait and speed
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +25,7 @@ from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Viewpoint
 from terrain_classifier.geometry.transforms import Transform
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.methods.classifier import Classifier
+from terrain_classifier.policy.cloud import POINT, map_points
 from terrain_classifier.policy.gait import Advice, Governor
 from terrain_classifier.policy.grids import MapMask, rolling_grid, whole_grid
 from terrain_classifier.policy.profile import Profile, read_profile
@@ -30,7 +33,8 @@ from terrain_classifier.policy.way import way_ahead
 from terrain_classifier.sensors import messages
 from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
 from terrain_classifier.sensors.images import decode_image, is_grey
-from terrain_classifier.sensors.stream import Stream, unwatched
+from terrain_classifier.sensors.range import RangeStream, Scan, open_range_sensors
+from terrain_classifier.sensors.stream import Observation, Stream, unwatched
 
 TICK = 0.2  # s
 TICKS_PER_MASK = 5
@@ -59,9 +63,12 @@ class Pipeline:
         self.enough_width = 2 * PATCH * self.classifier.manifest.columns  # pixels; more are only shrunk away
         self._profile_file = read_profile(settings.profile, self.classes)
         self.configure(settings)
-        self.cameras = open_cameras(settings)
-        reach = max(settings.max_range, settings.costmap_size / 2) + 2  # a sensor is not at the robot's centre
-        self.terrain = TerrainMap(self.classes, settings.resolution, reach, settings.map_memory)
+        self.cameras, self.range_sensors = open_cameras(settings), open_range_sensors(settings)
+        self.streams: list[Stream[Any]] = [*self.range_sensors, *self.cameras]  # so that heights come before labels
+        reach = max(settings.max_range, settings.costmap_size / 2) + 3  # a sensor is not at the robot's centre
+        self.terrain = TerrainMap(
+            self.classes, settings.resolution, reach, settings.map_memory, bool(self.range_sensors)
+        )
         self.paused = False
         self._rig, self._diagnostics, self._governor = Rig(clock), Diagnostics(clock), Governor()
         self._kinds = patch_kinds([entry.role for entry in self.classes])
@@ -99,17 +106,31 @@ class Pipeline:
             return rgb, LabelledImage(stamp, frame_id, size, result)
         return None
 
-    def observe_image(self, camera: CameraStream, image: LabelledImage) -> None:
+    def observe(self, stream: Stream[Any], observation: Observation) -> None:
+        """Take a labelled image or a scan. It goes onto the map as soon as its transforms are there."""
         with self._lock:
-            camera.queue(image, self._clock())
+            stream.queue(observation, self._clock())
             self._map_waiting()
 
     def _map_image(self, camera: CameraStream, image: LabelledImage, view: Viewpoint) -> None:
         settings, result = self.settings.of_camera(camera.name), image.result
         model = camera.model(image.size, settings)
-        projector = GroundProjector(self._kinds[result.labels], model, view, settings.resolution, settings.max_range)
+        kinds, relief = self._kinds[result.labels], self.terrain.relief(view.ground)
+        projector = GroundProjector(kinds, model, view, settings.resolution, settings.max_range, relief)
         camera.covers(view, projector.bearings, projector.reach)
         self.terrain.add_labels(projector.sightings(), result.probabilities, camera.mapped(image, self._clock()))
+
+    # Range
+
+    def observe_points(self, sensor: RangeStream, message: Any) -> None:
+        """Take a depth image or a point cloud."""
+        with self.reporting(Problem.BAD_RANGE, sensor):
+            self.observe(sensor, sensor.read(message, self.settings))
+
+    def _map_scan(self, sensor: RangeStream, scan: Scan, view: Viewpoint) -> None:
+        seconds = sensor.mapped(scan, self._clock())
+        if survey := sensor.survey(scan, view, self.settings, self.profile.limits, seconds):
+            self.terrain.add_shape(survey, seconds)
 
     # What places them
 
@@ -154,17 +175,21 @@ class Pipeline:
 
     def _map_waiting(self) -> None:
         """Map each sensor's waiting observations, in order, as far as their transforms have come."""
-        for stream in self.cameras if self._rig.has_odometry else ():
+        for stream in self.streams if self._rig.has_odometry else ():
             with suppress(NotYetError):
                 while stream.waiting:
                     self._map_one(stream, stream.waiting[0])
                     stream.waiting.popleft()
 
-    def _map_one(self, stream: CameraStream, observation: LabelledImage) -> None:
+    def _map_one(self, stream: Stream[Any], observation: Any) -> None:
         try:
             view = stream.viewpoint(self._rig, observation.stamp, observation.frame_id, self.settings)
+            stream.refuse_shared_frame(self.streams)
             self.terrain.centre_on(view.world_from_base[:2, 3])
-            self._map_image(stream, observation, view)
+            if isinstance(stream, RangeStream):
+                self._map_scan(stream, observation, view)
+            elif isinstance(stream, CameraStream):
+                self._map_image(stream, observation, view)
         except NotYetError:
             raise
         except GeometryError as error:
@@ -193,6 +218,14 @@ class Pipeline:
         with self._lock:
             return whole_grid(self.terrain, self.profile, self._rig.map_frame(self.settings), most_cells)
 
+    def cloud(self, size: float = math.inf) -> Array:
+        """Return the seen cells in a square round the robot, as `policy.cloud` has them."""
+        with self._lock:
+            low, high = self._motion.position - size / 2, self._motion.position + size / 2
+            points = np.concatenate([np.zeros(0, POINT), *map_points(self.terrain, self.profile, low, high)])
+            points["z"][np.isnan(points["z"])] = self._motion.ground_level
+            return points
+
     def cautious(self, reason: str) -> Advice:
         with self._lock:
             return self._governor.cautious(self.profile, reason, self._clock())
@@ -200,13 +233,13 @@ class Pipeline:
     def reset(self) -> None:
         with self._lock:
             self.terrain.clear()
-            for stream in self.cameras:
+            for stream in self.streams:
                 stream.forget()
             self._ticks_to_mask = 0
 
     def _map_newest_alone(self) -> None:
         """Without odometry nothing can be remembered, so the map is each sensor's newest observation."""
-        if streams := [stream for stream in self.cameras if stream.waiting]:
+        if streams := [stream for stream in self.streams if stream.waiting]:
             self.terrain.clear()
         for stream in streams:
             with suppress(NotYetError):
@@ -218,7 +251,7 @@ class Pipeline:
         if self.paused:
             self.report(Problem.PAUSED, "call terrain/pause with false to go on")
             return
-        for stream in self.cameras:
+        for stream in self.streams:
             for problem, detail in stream.problems(self._rig, self.settings, self._clock()):
                 self.report(problem, detail, stream)
 
@@ -233,7 +266,8 @@ class Pipeline:
             return self.cautious(Problem.PAUSED.value)
         way = way_ahead(motion, self._planned_points(), settings.look_ahead)
         east, north = (way.points - motion.position).T
-        if stream := unwatched(self.cameras, np.arctan2(north, east) - motion.yaw, now):
+        bearings = np.arctan2(north, east) - motion.yaw
+        if stream := unwatched(self.cameras, bearings, now) or unwatched(self.range_sensors, bearings, now):
             causes = [report.problem.value for report in self._diagnostics.current() if report.sensor == stream.name]
             return self.cautious(f"{causes[0] if causes else 'nothing mapped yet'}: {stream.topic}")
         sight = max(camera.sight for camera in self.cameras)

@@ -106,14 +106,14 @@ class Robot:
         stamp, camera = self.now if stamp is None else stamp, camera or self.camera
         if self.pipeline.admit(camera, stamp):
             result = labels if isinstance(labels, Result) else certain(labels)
-            self.pipeline.observe_image(camera, LabelledImage(stamp, frame, (640, 480), result))
+            self.pipeline.observe(camera, LabelledImage(stamp, frame, (640, 480), result))
 
     def photograph(self, rgb, frame="camera"):
         """Hand over an image as a driver would. Return its result."""
         message = encode_image(np.ascontiguousarray(rgb), "rgb8", header(frame, self.now))
         assert self.pipeline.admit(self.camera, self.now)
         _, image = self.pipeline.label_image(self.camera, message)
-        self.pipeline.observe_image(self.camera, image)
+        self.pipeline.observe(self.camera, image)
         return image.result
 
     def probabilities(self, points):

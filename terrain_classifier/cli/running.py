@@ -72,6 +72,10 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
     help="The calibration's topic, if it is not beside the camera's. Give one for each camera.",
 )
 @click.option("--imu", metavar="TOPIC", help="The IMU's topic, if a bag has several.")
+@click.option(
+    "--depth", multiple=True, metavar="TOPIC", help="A depth camera's topic. A bag's only range topic is found."
+)
+@click.option("--points", multiple=True, metavar="TOPIC", help="A point cloud's topic.")
 @click.option("--no-range", is_flag=True, help="Map from the cameras alone.")
 @options.settings_options
 def evaluate(
@@ -100,6 +104,8 @@ def evaluate(
         load_model(settings.model)
     job = evaluation.Job(source, truth, labels, Choice(**topics), export)
     runs = [evaluation.evaluate(job, settings) for settings in everyone]
+    for note in runs[0].notes:
+        click.echo(note)
     for figures in (run.figures() for run in runs):
         for warning in figures["warnings"]:
             warn(warning)
@@ -127,27 +133,35 @@ def benchmark(
 ) -> None:
     """Time each stage on this machine."""
     from terrain_classifier.common.limits import check_image_size
-    from terrain_classifier.evaluation.benchmark import time_stages
+    from terrain_classifier.evaluation.benchmark import time_range_stages, time_stages
 
     if not (sides := re.fullmatch(r"(\d*[02468])[x×](\d*[02468])", size.lower())):
         raise click.BadParameter("write even numbers, such as 1280x720", param_hint="--size")
     shape = int(sides[1]), int(sides[2])
     check_image_size(*shape)
-    for model in models or ("cnn_forest", "dca_svm"):
-        stages = time_stages(read_settings(params, changes, model=model), shape, encoding.lower(), frames)
-        click.echo(f"{model}, {size} {encoding}, milliseconds a frame")
-        for stage, milliseconds in (stages | {"total": sum(stages.values())}).items():
-            click.echo(f"  {stage:24}{milliseconds:7.2f}")
+    everyone = [read_settings(params, changes, model=model) for model in models or ("cnn_forest", "dca_svm")]
+    for settings in everyone:
+        stages = time_stages(settings, shape, encoding.lower(), frames)
+        _show_stages(f"{settings.model}, {size} {encoding}, milliseconds a frame", stages)
+    for sensor, title in (("depth", "A 640x480 depth image"), ("points", "A lidar scan of 128x1024 points")):
+        _show_stages(f"{title}, milliseconds", time_range_stages(everyone[0], sensor, frames // 3))
+
+
+def _show_stages(title: str, stages: dict[str, float]) -> None:
+    click.echo(title)
+    for stage, milliseconds in (stages | {"total": sum(stages.values())}).items():
+        click.echo(f"  {stage:24}{milliseconds:7.2f}")
 
 
 @click.command()
 @click.option("--out", type=FOLDER, default="demo", show_default=True, help="Where to write the picture and the bag.")
 @click.option("--model", help=MODEL_HELP)
+@click.option("--scene", default="flat", help="flat (the default), kerb, ditch, stairs, ramp, hills or side_slope.")
 @options.settings_options
-def demo(out: Path, **given: Any) -> None:
+def demo(out: Path, scene: str, **given: Any) -> None:
     """Play a simulated drive through the pipeline, and draw the result."""
     from terrain_classifier.evaluation.demo import DISCLAIMER, run_demo
 
-    run_demo(out, read_settings(**given))
-    click.echo(f"Wrote {out / 'demo.png'} and the bag {out / 'simulated_drive'}")
+    bag = run_demo(out, read_settings(**given), scene)
+    click.echo(f"Wrote {out / 'demo.png'} and the bag {bag}")
     click.echo(DISCLAIMER)

@@ -23,6 +23,7 @@ class Handling(Document):
     speed: float = Field(ge=1, le=100)  # percent; Nav2 reads 0 as "no limit"
     gait: Name | None = None  # the profile's safest, if not given
     lethal: bool = False
+    through: float = Field(0, ge=0, le=2)  # m; the robot pushes through this class where it is measured no higher
 
 
 class TerrainClass(Document):

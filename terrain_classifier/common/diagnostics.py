@@ -15,6 +15,8 @@ class Problem(Enum):
     BAD_IMAGE = "bad image"
     INFERENCE_STOPPED = "inference stopped"
     NO_CAMERA = "no camera"
+    BAD_RANGE = "bad range"
+    NO_RANGE = "no range"
     BAD_CALIBRATION = "bad calibration"
     BAD_TRANSFORM = "bad transform"
     NO_CALIBRATION = "no calibration"

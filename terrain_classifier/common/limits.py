@@ -8,6 +8,7 @@ STALE = 0.7  # s of silence after which an input has stopped; with a tick every 
 MAX_IMAGE_PIXELS = 128_000_000
 MIN_IMAGE_SIDE = 16
 MAX_ASPECT = 10
+MAX_POINTS = 5_000_000  # of a cloud or a depth image
 MAX_MAP_CELLS = 100_000_000
 MAX_CLASSES = 64
 MAX_MODEL_BYTES = 256 * 2**20

@@ -37,7 +37,9 @@ class Settings(Document):
     profile: str = setting("wheeled", "A shipped robot profile's name, or a profile file")
     threads: int = setting(1, "Threads that classify a frame", 1, 64)
     min_confidence: float = setting(0.3, "A patch below this confidence is unknown; 0 labels all", 0, 1, live=True)
-    max_rate: float = setting(0.0, "Frames a second to classify at most; 0 for all", 0, 1000, live=True)
+    max_rate: float = setting(
+        0.0, "Messages a second to work on at most, for each sensor; 0 for all", 0, 1000, live=True
+    )
     images: Topics = setting((), "The image topics of several cameras, in place of `image`")
     compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
     autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
@@ -63,8 +65,16 @@ class Settings(Document):
     camera_x: float = setting(0.0, "Position ahead of the base frame, m", -20, 20)
     camera_y: float = setting(0.0, "Position left of the base frame, m", -20, 20)
 
+    depth: Topics = setting((), "The topics of depth images")
+    depth_info: Topics = setting((), "Their calibrations' topics in the same order, if they are not beside them")
+    depth_scale: float = setting(0.0, "Metres for each unit of depth; 0 for 0.001 in integers and 1 in floats", 0, 1)
+    points: Topics = setting((), "The topics of point clouds")
+    body_radius: float = setting(
+        0.0, "Raised returns this near the base frame are the robot's own, m; 0 for 1.75 footprint radii", 0, 10
+    )
+
     resolution: float = setting(0.1, "Side of a map cell, m", 0.05, 1)
-    max_range: float = setting(8.0, "Ground farther from the camera is not mapped, m", 1, 25)
+    max_range: float = setting(8.0, "Ground farther from a sensor is not mapped, m", 1, 25)
     costmap_size: float = setting(20.0, "Side of `terrain/costmap`, m", 4, 50)
     map_memory: float = setting(48.0, "Cap on remembered ground beyond the robot's surroundings, MB", 0, 4096)
     global_mask: bool = setting(False, "Publish `terrain/global_mask` and `terrain/filter_info`")

@@ -18,6 +18,7 @@ from terrain_classifier.overlay import Painter
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import Choice, wire
 from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, drive, write_bag
+from terrain_classifier.sources.simulation.scene import read_scene
 from terrain_classifier.sources.simulation.world import World
 
 SHOWN_TIME = 5.8  # s; the turn has begun, and the box is in view
@@ -35,12 +36,12 @@ def write_picture(target: Path, rgb: Array, overlay: Array, grid: Grid, path: Ar
         picture.write_bytes(demo_plot(rgb, overlay, grid, path))
 
 
-def run_demo(out: Path, settings: Settings) -> None:
-    """Write `demo.png`, and the bag `simulated_drive` unless there is one."""
+def run_demo(out: Path, settings: Settings, scene: str) -> Path:
+    """Write `demo.png`, and the drive as a bag unless there is one. Return the bag's path."""
     out.mkdir(parents=True, exist_ok=True)
     path = []
     with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as scratch:
-        recording = record_drive(Path(scratch), World(), settings)
+        recording = record_drive(Path(scratch), World(read_scene(scene)), settings)
         with Bag(recording) as bag:
             replay = Replay(bag, wire(bag, Choice((IMAGE_TOPIC,)), settings), settings)
             for item in replay:
@@ -48,9 +49,11 @@ def run_demo(out: Path, settings: Settings) -> None:
                     path.append(item.position)
                 elif item.moment.time - item.moment.start <= SHOWN_TIME + 1e-3:
                     shown = item
-        if not (out / recording.name).exists():
-            recording.rename(out / recording.name)
+        kept = out / (recording.name if scene == "flat" else f"{recording.name}_{Path(scene).stem}")
+        if not kept.exists():
+            recording.rename(kept)
     pipeline = replay.pipeline
     grid = pipeline.whole_grid(OVERVIEW_CELLS) or pipeline.grid(settings.costmap_size)
     overlay = Painter(pipeline.classes)(shown.rgb, shown.result.labels)
     write_picture(out / "demo.png", shown.rgb, overlay, grid, np.array(path))
+    return kept

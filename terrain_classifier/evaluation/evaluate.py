@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.diagnostics import Problem, Report
 from terrain_classifier.common.limits import MAX_MAP_CELLS
 from terrain_classifier.common.progress import progress
@@ -47,11 +48,13 @@ class Run:
     model: str
     recorder: Recorder
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     drive: dict[str, Any] = field(default_factory=dict)  # figures that only a bag has
     ticks: Thinned = field(default_factory=Thinned)  # time, x, y, gait and speed
     timeline: Timeline | None = None
     ground: Grid | None = None  # all that was mapped
     ground_overview: Grid | None = None  # the same, coarse enough to draw
+    heights: Array | None = None  # in the cells of the overview, with a range sensor
     costmap: Grid | None = None  # the last that the node would have published
 
     def figures(self) -> dict[str, Any]:
@@ -94,16 +97,22 @@ def _evaluate_bag(job: Job, settings: Settings, bag: Bag) -> tuple[Run, LabelMap
 
     terrain, ticks = pipeline.terrain, sum(gaits.values())
     run.ground, run.ground_overview = pipeline.whole_grid(MAX_MAP_CELLS), pipeline.whole_grid(OVERVIEW_CELLS)
+    if pipeline.range_sensors and (overview := run.ground_overview):
+        points, run.heights = pipeline.cloud(), np.full(overview.values.shape, np.nan)
+        columns, rows = (np.array([points["x"], points["y"]]).T - overview.origin).T // overview.resolution
+        run.heights[rows.astype(int), columns.astype(int)] = points["z"]
     run.drive = {
         "topic": ", ".join(wiring.images),
+        "range_topics": wiring.depth + wiring.points,
         "seconds": replay.now - (replay.start or 0),
         "unreadable_frames": replay.unreadable,
         "label_changes": 100 * terrain.changes / terrain.revisits if terrain.revisits else None,
         "gait_shares": {gait: 100 * gaits[gait] / ticks for gait in pipeline.profile.gaits},
     }
+    run.notes = wiring.notes
     run.warnings = list(bag.warnings)
     for (problem, sensor), count in problems.items():
-        where = f" ({sensor})" if sensor and several else ""
+        where = f" ({sensor})" if sensor and len(pipeline.streams) > 1 else ""
         run.warnings.append(
             f"{problem.value}{where}, {count / ticks:.0%} of the time: {reports[problem, sensor].detail}"
         )

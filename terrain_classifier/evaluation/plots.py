@@ -28,20 +28,32 @@ def _drawing(file: io.BytesIO, width: float, height: float) -> Iterator[Figure]:
         figure.savefig(file, format="png", dpi=110)
 
 
-def _draw_map(axes: Axes, grid: Grid, path: Array) -> None:
+def _draw_cells(axes: Axes, grid: Grid, values: Array, colours: str, low: float, high: float) -> Any:
     (left, bottom), (rows, columns) = grid.origin, grid.values.shape
     extent = left, left + columns * grid.resolution, bottom, bottom + rows * grid.resolution
+    axes.set(facecolor="0.85", xlabel=f"x in {grid.frame_id}, m", ylabel="y, m")
+    return axes.imshow(values, colours, vmin=low, vmax=high, origin="lower", extent=extent, interpolation="nearest")
+
+
+def _draw_map(axes: Axes, grid: Grid, path: Array) -> None:
     costs = np.ma.masked_equal(grid.values, UNSEEN)
-    image = axes.imshow(costs, "RdYlGn_r", vmin=0, vmax=100, origin="lower", extent=extent, interpolation="nearest")
+    image = _draw_cells(axes, grid, costs, "RdYlGn_r", 0, 100)
     axes.plot(*path.T, color="navy", linewidth=1.5)
     axes.plot(*path[-1], "o", color="navy")
-    axes.set(facecolor="0.85", xlabel=f"x in {grid.frame_id}, m", ylabel="y, m")
     axes.figure.colorbar(image, label="cost (grey is unseen)" if costs.mask.any() else "cost", shrink=0.8)
 
 
 def map_plot(grid: Grid, path: Array) -> bytes:
     with _drawing(file := io.BytesIO(), 8, 5.5) as figure:
         _draw_map(figure.add_subplot(), grid, path)
+    return file.getvalue()
+
+
+def height_plot(grid: Grid, heights: Array) -> bytes:
+    with _drawing(file := io.BytesIO(), 8, 5.5) as figure:
+        low, high = np.nanpercentile(heights, [1, 98])
+        image = _draw_cells(figure.add_subplot(), grid, heights, "viridis", low, max(high, low + 0.3))
+        figure.colorbar(image, label="height, m (grey is unseen)", shrink=0.8, extend="both")
     return file.getvalue()
 
 

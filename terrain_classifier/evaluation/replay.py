@@ -53,7 +53,9 @@ class Replay:
     def __iter__(self) -> Iterator[Labelled | Outputs]:
         """Yield each labelled image, and the outputs of each tick. The last item is a tick's."""
         pipeline, wiring, due = self.pipeline, self._wiring, math.inf
-        streams = {stream.topic: stream for stream in pipeline.cameras}
+        cameras = {camera.topic: camera for camera in pipeline.cameras}
+        range_sensors = {sensor.topic: sensor for sensor in pipeline.range_sensors}
+        streams = {stream.topic: stream for stream in pipeline.streams}
         for topic, recorded, message in self._bag.messages(wiring.topics):
             while due <= recorded:
                 self.now = due
@@ -62,9 +64,12 @@ class Replay:
             self.now = recorded
             if topic in wiring.roles:
                 feed(pipeline, wiring.roles[topic], message)
-            elif topic in wiring.images:
+            elif topic in cameras:
                 due = min(due, recorded + TICK)
-                yield from self._image(streams[topic], message)
+                yield from self._image(cameras[topic], message)
+            elif topic in range_sensors:
+                if pipeline.admit(range_sensors[topic], messages.stamp_of(message)):
+                    pipeline.observe_points(range_sensors[topic], message)
             else:
                 for sensor in (sensor for sensor, source in wiring.calibrations.items() if source == topic):
                     pipeline.observe_calibration(streams[sensor], message)
@@ -79,7 +84,7 @@ class Replay:
             return
         if labelled := self.pipeline.label_image(camera, message):
             rgb, image = labelled
-            self.pipeline.observe_image(camera, image)
+            self.pipeline.observe(camera, image)
             yield Labelled(camera, moment, rgb, image.result, time.perf_counter() - began)
         else:
             self.unreadable += 1

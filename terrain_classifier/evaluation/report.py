@@ -45,6 +45,8 @@ def _pictures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
         pictures["timeline"] = plots.timeline_plot(recorder.classes, np.array(recorder.shares), run.ticks, gaits)
     if run.ground_overview:
         pictures["map"] = plots.map_plot(run.ground_overview, np.array([tick[1:3] for tick in run.ticks]))
+        if run.heights is not None:
+            pictures["heights"] = plots.height_plot(run.ground_overview, run.heights)
     if figures["scores"]:
         pictures["calibration"] = plots.calibration_plot(figures["scores"]["calibration"])
     return pictures

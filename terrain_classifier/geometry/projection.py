@@ -14,6 +14,8 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import Role
 from terrain_classifier.geometry.camera import Camera
+from terrain_classifier.geometry.ground import Relief
+from terrain_classifier.geometry.occlusion import Occlusion
 from terrain_classifier.geometry.rig import Viewpoint
 
 NOTHING, GROUND, UPRIGHT, SPECK = 0, 1, 2, 3  # what a patch shows. Sky and unknown are nothing; a speck hides nothing
@@ -52,8 +54,17 @@ def _nearest_within(distances: Array, bearings: int) -> Array:
 class GroundProjector:
     """One image over the ground. Points are given in metres from the camera, along the world's axes."""
 
-    def __init__(self, kinds: Array, camera: Camera, view: Viewpoint, resolution: float, max_range: float) -> None:
-        self._camera, self._shape, self._ground, self._resolution = camera, kinds.shape, view.ground, resolution
+    def __init__(
+        self,
+        kinds: Array,
+        camera: Camera,
+        view: Viewpoint,
+        resolution: float,
+        max_range: float,
+        relief: Relief | None = None,
+    ) -> None:
+        self._camera, self._shape, self._resolution = camera, kinds.shape, resolution
+        self._plane, self._ground = view.ground, relief or view.ground
         rotation, self._position = view.world_from_sensor[:3, :3], view.world_from_sensor[:3, 3]
         self._optical_from_world = (camera.image_from_optical @ rotation.T).tolist()
         self._height = view.ground.clearance(self._position)
@@ -77,40 +88,53 @@ class GroundProjector:
         self._first, count = float(middle + low), math.ceil(min(high - low, math.tau) / self._step) + 1
         self.bearings = self._first + self._step * np.arange(count, dtype=np.float32)
         self._east, self._north = np.cos(self.bearings), np.sin(self.bearings)
+        self._occlusion = relief and Occlusion(
+            relief, self._position, self.bearings, self.reach, self._doubt, 0.8 * TRUST
+        )
 
     def sightings(self) -> Sightings:
         foot, foot_patch = self._feet()
-        # A thing's side runs almost along the line of sight, and each stair of patches on it looks like a foot.
-        # Unlike a foot, it has more of the thing beside it a few patches nearer.
-        beside = _nearest_within(foot, 3)
-        is_side = np.arctan2(self._height, beside) - np.arctan2(self._height, foot) > SIDE_PROBE * self._patch_angle
-        is_side |= np.isinf(_nearest_within(-foot, 2)) & (foot > beside + WAVER)  # at its outline, a patch is enough
-        # A ground patch next to an upright one often holds part of the thing, and would paint ground behind it.
-        open_until = self._height / np.tan(np.arctan2(self._height, _nearest_within(foot, 2)) + self._patch_angle / 2)
-        marked_until = np.where(is_side | np.isinf(foot), 0, foot + max(FOOT_DEPTH, 1.5 * self._resolution))
-
-        first, xs, ys = self._cells_around(np.maximum(np.minimum(open_until, self.reach), marked_until))
+        open_until, marked_until = self._open_until(foot), self._marked_until(foot)
+        # Measured ground has its own horizons, so it is labelled beyond a foot too.
+        farthest = np.where(self._occlusion.is_measured, self.reach, open_until) if self._occlusion else open_until
+        first, xs, ys = self._cells_around(np.maximum(farthest, marked_until))
         distance, bearing = self._polar(xs, ys)
         # Beyond the fan, the index is clipped to an entry that sees nothing.
-        is_foot = (distance < np.append(marked_until, 0).take(bearing, mode="clip")) & (
-            distance >= foot.take(bearing, mode="clip")
-        )
-        is_open = distance < np.append(np.minimum(open_until, self.reach), 0).take(bearing, mode="clip")
-        cells = np.flatnonzero(is_open | is_foot)
+        is_foot = distance < np.append(marked_until, np.float32(0)).take(bearing, mode="clip")
+        is_foot &= distance >= foot.take(bearing, mode="clip")
+        cells = np.flatnonzero(is_foot | (distance < np.append(farthest, np.float32(0)).take(bearing, mode="clip")))
         rows, columns = np.divmod(cells, len(xs))
-        x, y, is_foot = xs.take(columns), ys.take(rows), is_foot.take(cells)
-        patch = self._patch_at(x, y, self._ground.height_at(self._position, x, y))
-        patch[is_foot] = foot_patch.take(bearing.take(cells[is_foot]))
+        x, y, is_foot, distance, bearing = xs[columns], ys[rows], *(a.take(cells) for a in (is_foot, distance, bearing))
+
+        if self._occlusion:
+            z, is_visible, is_measured, is_thing = self._occlusion.look(x, y, distance, bearing)
+            patch = self._patch_at(x, y, z)
+            is_visible &= is_measured | (distance < open_until.take(bearing))
+            patch[~is_visible | ((self._kinds.take(patch) == UPRIGHT) & ~is_thing)] = -1
+        else:
+            patch = self._patch_at(x, y, self._ground.height_at(self._position, x, y))
+        patch[is_foot] = foot_patch.take(bearing[is_foot])
 
         shown = np.flatnonzero(self._kinds.take(patch))
-        span = np.square(distance.take(cells.take(shown))) * np.float32(self._doubt / self._height / HALF_WEIGHT)
-        return Sightings(
-            columns.take(shown) + first[0],
-            rows.take(shown) + first[1],
-            patch.take(shown),
-            1 / (1 + span * span),
-            is_foot.take(shown),
-        )
+        span = np.square(distance.take(shown)) * np.float32(self._doubt / self._height / HALF_WEIGHT)
+        weight = 1 / (1 + span * span)
+        return Sightings(columns[shown] + first[0], rows[shown] + first[1], patch[shown], weight, is_foot[shown])
+
+    def _open_until(self, foot: Array) -> Array:
+        """A ground patch next to an upright one often holds part of the thing, and would paint ground behind it."""
+        angle = np.arctan2(self._height, _nearest_within(foot, 2)) + self._patch_angle / 2
+        return np.minimum(self._height / np.tan(angle), self.reach)
+
+    def _marked_until(self, foot: Array) -> Array:
+        """Return where each bearing's mark ends, or 0 if it has none."""
+        # A thing's side runs almost along the line of sight, and each stair of patches on it looks like a foot.
+        # Unlike a foot, it has more of the thing beside it a few patches nearer. At its outline, one is enough.
+        beside = _nearest_within(foot, 3)
+        is_false = np.arctan2(self._height, beside) - np.arctan2(self._height, foot) > SIDE_PROBE * self._patch_angle
+        is_false |= np.isinf(_nearest_within(-foot, 2)) & (foot > beside + WAVER)
+        if self._occlusion:
+            is_false |= self._occlusion.explains(foot)
+        return np.where(is_false | np.isinf(foot), 0, foot + max(FOOT_DEPTH, 1.5 * self._resolution))
 
     def _patch_at(self, x: Array, y: Array, z: Array) -> Array:
         """Return the flat index of the patch in which each point appears, or −1."""
@@ -136,12 +160,14 @@ class GroundProjector:
         ranges = np.append((edges[1:] + edges[:-1]) / 2, np.ones_like(rises))[:, None]
         x, y, sky = ranges * self._east, ranges * self._north, len(edges) - 1
         z = self._ground.height_at(self._position, x, y)
-        z[sky:] += self._height + rises[:, None]
+        z[sky:] = self._plane.height_at(self._position, x[sky:], y[sky:]) + (self._height + rises[:, None])
 
         patches = self._patch_at(x, y, z)
         is_upright = self._kinds.take(patches) == UPRIGHT
         # Ground above the horizon is not where the plane has it, so what stands on it may be as near as trust ends.
         is_upright[sky:] &= self._kinds.take(patches[sky]) == GROUND
+        if self._occlusion:
+            is_upright[sky:] &= ~self._occlusion.is_measured
         first, each = is_upright.argmax(axis=0), np.arange(len(self.bearings))
         foot = np.where(is_upright[first, each], edges.take(first, mode="clip"), np.float32(np.inf))
         patch = patches[first, each]

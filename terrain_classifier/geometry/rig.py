@@ -45,9 +45,15 @@ class Motion:
     yaw: float
     velocity: Array
     turn_rate: float
+    ground_level: float = 0
 
 
 AT_REST = Motion(np.zeros(2), 0, np.zeros(2), 0)
+
+
+def is_optical(base_from_camera: Array) -> bool:
+    """A camera looks along its z axis, and none of a robot's looks up with y level."""
+    return not (base_from_camera[2, 2] > 0.25 and abs(base_from_camera[2, 1]) < 0.3)
 
 
 class Rig:
@@ -82,9 +88,12 @@ class Rig:
         self._attitudes.add(Transform("level", "imu", attitude.stamp, (0, 0, 0), attitude.rotation), now=self._clock())
         self._imu_frame = attitude.frame_id or settings.base_frame
 
-    def lookup(self, target: str, source: str) -> Array:
-        """Return the newest `target_from_source`."""
-        return self._transforms.lookup(target, source)
+    def lookup(self, target: str, source: str, stamp: float | None = None) -> Array:
+        """Return `target_from_source`, by default the newest."""
+        return self._transforms.lookup(target, source, stamp)
+
+    def joins(self, target: str, source: str) -> bool:
+        return self._transforms.joins(target, source)
 
     def base_from_camera(self, frame_id: str, stamp: float | None, settings: Settings) -> Array:
         """`settings` are that camera's own. A `stamp` of None means the newest."""
@@ -92,11 +101,10 @@ class Rig:
         if s.camera_height:
             rotation = quaternion(*np.radians([s.camera_roll, s.camera_pitch, s.camera_yaw]))
             return pose_matrix((s.camera_x, s.camera_y, s.camera_height - s.base_height), rotation) @ LINK_FROM_OPTICAL
-        frame_id = s.camera_frame or frame_id
-        if not frame_id:
+        if not (frame_id := s.camera_frame or frame_id):
             raise GeometryError("the images name no frame; set camera_frame, or camera_height and camera_pitch")
         pose = self._transforms.lookup(s.base_frame, frame_id, stamp)
-        if pose[2, 2] > 0.25 and abs(pose[2, 1]) < 0.3:
+        if not is_optical(pose):
             raise GeometryError(
                 f"'{frame_id}' has z up, so it is not an optical frame (z forward, y down); "
                 "set camera_frame to the optical one, or camera_height and camera_pitch"
@@ -110,7 +118,10 @@ class Rig:
         ground_origin = base[:3, 3] - (0, 0, settings.base_height)
         view = Viewpoint(base @ base_from_sensor, base, Plane(ground_origin, self._slope(ground_origin)))
         if view.ground.clearance(view.world_from_sensor[:3, 3]) < 0.02:
-            raise GeometryError("the sensor is not above the ground; set base_height, or camera_height")
+            raise GeometryError(
+                "the sensor's frame is not above the ground; set base_height, or camera_height. "
+                "A cloud must be in its sensor's own frame"
+            )
         return view
 
     def motion(self, settings: Settings) -> Motion:
@@ -124,7 +135,7 @@ class Rig:
             before = now
         velocity = (now[:3, 3] - before[:3, 3]) @ now[:3, :2] / MOTION_SPAN
         turn = math.remainder(heading(now) - heading(before), math.tau)
-        return Motion(now[:2, 3], heading(now), velocity, turn / MOTION_SPAN)
+        return Motion(now[:2, 3], heading(now), velocity, turn / MOTION_SPAN, now[2, 3] - settings.base_height)
 
     def _odometry(self, stamp: float | None, settings: Settings) -> Array:
         """Return `odom_from_base`. The newest is refused once it is stale."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.geometry.ground import MEASURED
 
 LASTING = 1.0  # s for which evidence must hold before a cell may be lethal
 
@@ -15,7 +16,7 @@ class Layer(NamedTuple):
     """All zeros means that nothing is known."""
 
     dtype: type
-    packed: type  # bytes hold values from 0 to 1
+    packed: type
 
 
 LAYERS = {
@@ -23,11 +24,20 @@ LAYERS = {
     "weight": Layer(np.float32, np.float16),  # of the labels' evidence
     "agreement_time": Layer(np.float32, np.float16),  # s for which views have agreed with the likeliest class
 }
+RANGE_LAYERS = {  # only with a range sensor
+    "height": Layer(np.float32, np.float32),  # m, of the ground
+    "support": Layer(np.uint8, np.uint8),  # of that height, as in `geometry.ground`
+    "slope": Layer(np.uint8, np.uint8),  # degrees
+    "roughness": Layer(np.uint8, np.uint8),  # mm
+    "middle": Layer(np.float32, np.float32),  # m, the height of the middle of a rise
+    # Marks, with their evidence in hundredths of a second. The size of a rise or a drop is in cm.
+    **{f"{mark}{part}": Layer(np.uint8, np.uint8) for mark in ("rise", "drop", "void") for part in ("", "_evidence")},
+}
 
 
-def empty_cells(side: int, classes: int) -> Cells:
-    shapes = {"probabilities": (side, side, classes)}
-    return {name: np.zeros(shapes.get(name, (side, side)), layer.dtype) for name, layer in LAYERS.items()}
+def empty_cells(side: int, classes: int, with_range: bool) -> Cells:
+    shapes, layers = {"probabilities": (side, side, classes)}, LAYERS | (RANGE_LAYERS if with_range else {})
+    return {name: np.zeros(shapes.get(name, (side, side)), layer.dtype) for name, layer in layers.items()}
 
 
 def crop(cells: Cells, area: tuple[slice, slice]) -> Cells:
@@ -36,7 +46,10 @@ def crop(cells: Cells, area: tuple[slice, slice]) -> Cells:
 
 
 def is_seen(cells: Cells) -> Array:
-    return cells["weight"] > 0
+    """Return whether each cell has a label or a measured shape."""
+    if "support" not in cells:
+        return cells["weight"] > 0
+    return (cells["weight"] > 0) | (cells["support"] == MEASURED) | (cells["drop"] | cells["void"] > 0)
 
 
 class PackedCells:
@@ -46,13 +59,15 @@ class PackedCells:
         self._is_seen = is_seen(cells)
         self._layers = {name: values[self._is_seen] for name, values in cells.items()}
         self._layers["probabilities"] = self._layers["probabilities"] * 255 + 0.5
-        self._layers["weight"] = np.maximum(self._layers["weight"], np.finfo(np.float16).tiny)
-        self._layers = {name: values.astype(LAYERS[name].packed) for name, values in self._layers.items()}
+        self._layers["weight"] += (self._layers["weight"] > 0) * np.finfo(np.float16).tiny  # so that none becomes 0
+        self._layers = {
+            name: values.astype((LAYERS | RANGE_LAYERS)[name].packed) for name, values in self._layers.items()
+        }
         # The mask, and as much again for the costs that a profile keeps.
         self.nbytes = sum(values.nbytes for values in self._layers.values()) + 2 * self._is_seen.size
 
     def unpack(self) -> Cells:
-        cells = empty_cells(len(self._is_seen), self._layers["probabilities"].shape[1])
+        cells = empty_cells(len(self._is_seen), self._layers["probabilities"].shape[1], "support" in self._layers)
         for name, values in self._layers.items():
             cells[name][self._is_seen] = values
         cells["probabilities"] /= np.maximum(cells["probabilities"].sum(axis=2, keepdims=True), 1)

@@ -12,17 +12,23 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import TerrainClass
+from terrain_classifier.errors import GeometryError
+from terrain_classifier.geometry.ground import Plane, Relief
 from terrain_classifier.geometry.projection import Sightings
+from terrain_classifier.geometry.survey import Survey
 from terrain_classifier.map.labels import fuse_labels
 from terrain_classifier.map.layers import Cells, PackedCells, crop, empty_cells, is_seen
+from terrain_classifier.map.shape import fuse_shape
 
 TILE = 64  # cells
 
 
 class TerrainMap:
-    def __init__(self, classes: Sequence[TerrainClass], resolution: float, reach: float, megabytes: float) -> None:
+    def __init__(
+        self, classes: Sequence[TerrainClass], resolution: float, reach: float, megabytes: float, with_range: bool
+    ) -> None:
         """The window holds at least `reach` metres round the robot, and `megabytes` caps the packed tiles."""
-        self.resolution, self._cap = resolution, megabytes * 2**20
+        self.resolution, self._cap, self._with_range = resolution, megabytes * 2**20, with_range
         self._not_sky = np.array([entry.role != "sky" for entry in classes], np.float32)
         self._margin = math.ceil(reach / resolution / TILE)  # tiles on each side of the robot's own
         self._side = (2 * self._margin + 1) * TILE
@@ -31,9 +37,7 @@ class TerrainMap:
         self.clear()
 
     def clear(self) -> None:
-        self._window = empty_cells(self._side, len(self._not_sky))
-        self._corner = np.array([-self._margin, -self._margin])  # the window's first tile
-        self._used = np.zeros((2 * self._margin + 1,) * 2, bool)  # the window's tiles that may hold anything
+        self._open_window(np.array([-self._margin, -self._margin]))
         self._packed: dict[tuple[int, int], PackedCells] = {}
         self.nbytes = 0  # of the packed tiles
 
@@ -42,18 +46,16 @@ class TerrainMap:
         tiles = position / (self.resolution * TILE) - self._margin
         if np.abs(tiles - self._corner - 0.5).max() <= 0.5 + 0.5 / (self.resolution * TILE):
             return
-        leaving = {key: crop(self._window, area) for key, place, area in self._tiles() if self._used[place]}
-        self._corner = np.floor(tiles).astype(int)
-        self._window = empty_cells(self._side, len(self._not_sky))
-        for key, place, area in self._tiles():
-            cells = self._unpack(key) if key in self._packed else leaving.pop(key, {})
-            self._used[place] = bool(cells)
+        leaving = {key: cells for key, area in self._tiles() if is_seen(cells := crop(self._window, area)).any()}
+        self._open_window(np.floor(tiles).astype(int))
+        for key, area in self._tiles():
+            if cells := self._unpack(key) if key in self._packed else leaving.pop(key, {}):
+                self._use(np.array(key) * TILE, np.array(key) * TILE + TILE - 1)
             for name, values in cells.items():
                 self._window[name][area] = values
         for key, cells in leaving.items():
-            if is_seen(cells).any():
-                self._packed[key] = PackedCells(cells)
-                self.nbytes += self._packed[key].nbytes
+            self._packed[key] = PackedCells(cells)
+            self.nbytes += self._packed[key].nbytes
         if self.nbytes > self._cap:
             self._forget_farthest(tiles + self._margin)
 
@@ -70,6 +72,21 @@ class TerrainMap:
         self.revisits, self.changes = self.revisits + revisits, self.changes + changes
         self._use(np.array([seen.x.min(), seen.y.min()]), np.array([seen.x.max(), seen.y.max()]))
 
+    def add_shape(self, survey: Survey, seconds: float) -> None:
+        """Add a scan that stands for `seconds` of looking."""
+        (left, bottom), (rows, columns) = survey.first - self._corner * TILE, survey.height.shape
+        if min(left, bottom) < 0 or max(left + columns, bottom + rows) > self._side:
+            raise GeometryError("the sensor is too far from the base frame; check its transform")
+        fuse_shape(self._window, np.s_[bottom : bottom + rows, left : left + columns], survey, seconds)
+        self._use(survey.first, survey.first + (columns - 1, rows - 1))
+
+    def relief(self, plane: Plane) -> Relief | None:
+        """Return the measured ground round the robot, if there is a range sensor."""
+        if not self._with_range:
+            return None
+        layers = (self._window[name] for name in ("height", "support", "rise"))
+        return Relief(plane, self._corner * TILE, self.resolution, *layers)
+
     def cells_at(self, points: Array) -> Cells:
         """From ... × 2 positions near the robot to each layer's values there."""
         index, inside = self._locate(*np.moveaxis(np.floor(points / self.resolution).astype(int), -1, 0))
@@ -80,16 +97,20 @@ class TerrainMap:
 
     def blocks(self, low: Array, high: Array) -> Iterator[tuple[Array, Cells | PackedCells]]:
         """Yield the first cell (x, y) and the content of blocks that hold all the seen ground in a box, in metres."""
-        (left, bottom), (right, top) = np.floor(np.array([low, high]) / (self.resolution * TILE)).tolist()
+        box = np.floor(np.array([low, high]) / self.resolution)
+        (left, bottom), (right, top) = np.floor(box / TILE).tolist()
         for key, tile in self._packed.items():
             if left <= key[0] <= right and bottom <= key[1] <= top:
                 yield np.array(key) * TILE, tile
-        xs, ys = self._corner[:, None] + np.arange(len(self._used))
-        wanted = self._used & (left <= xs) & (xs <= right) & ((bottom <= ys) & (ys <= top))[:, None]
-        for row in np.flatnonzero(wanted.any(axis=1)):
-            start, end = np.flatnonzero(wanted[row])[[0, -1]]
-            area = np.s_[row * TILE : (row + 1) * TILE, start * TILE : (end + 1) * TILE]
-            yield (self._corner + (start, row)) * TILE, crop(self._window, area)
+        first, last = np.maximum(box[0], self._used[0]), np.minimum(box[1], self._used[1])
+        if (first <= last).all():
+            (left, bottom), (right, top) = np.array([first, last + 1], int) - self._corner * TILE
+            yield first.astype(int), crop(self._window, np.s_[bottom:top, left:right])
+
+    def _open_window(self, corner: Array) -> None:
+        """Start an empty window at this tile."""
+        self._window, self._corner = empty_cells(self._side, len(self._not_sky), self._with_range), corner
+        self._used = np.array([[np.inf] * 2, [-np.inf] * 2])  # the first and last cell of a box that holds all in it
 
     def _locate(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Return the flat index in the window of each cell, and whether it is in the window at all."""
@@ -99,15 +120,16 @@ class TerrainMap:
 
     def _use(self, first: Array, last: Array) -> None:
         """Note that the box between two cells may now hold something."""
-        (left, bottom), (right, top) = np.maximum([first // TILE - self._corner, last // TILE - self._corner + 1], 0)
-        self._used[bottom:top, left:right] = True
+        self._used = np.array([np.minimum(self._used[0], first), np.maximum(self._used[1], last)])
 
-    def _tiles(self) -> Iterator[tuple[tuple[int, int], tuple[int, int], tuple[slice, slice]]]:
-        """Yield each tile of the window: its key in the world, its row and column, and its cells."""
+    def _tiles(self) -> Iterator[tuple[tuple[int, int], tuple[slice, slice]]]:
+        """Yield each tile of the window: its key in the world, and its cells."""
         left, bottom = self._corner.tolist()
-        for row, column in product(range(len(self._used)), repeat=2):
-            area = np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
-            yield (left + column, bottom + row), (row, column), area
+        for row, column in product(range(2 * self._margin + 1), repeat=2):
+            yield (
+                (left + column, bottom + row),
+                np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE],
+            )
 
     def _unpack(self, key: tuple[int, int]) -> Cells:
         self.nbytes -= self._packed[key].nbytes

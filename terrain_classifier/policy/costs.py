@@ -1,20 +1,24 @@
 """What each cell of the map costs a robot."""
 
 from collections.abc import Iterator
+from functools import reduce
 
+import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import MAX_COST
-from terrain_classifier.map.layers import LASTING, Cells, PackedCells
+from terrain_classifier.geometry.ground import MEASURED
+from terrain_classifier.map.layers import LASTING, Cells, PackedCells, crop
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.profile import Profile
+from terrain_classifier.policy.shape import LIMIT, SHAPE_COSTS, SHAPE_LAYERS, may_cost, severities
 
 UNSEEN, LETHAL = -1, 100
 LETHAL_CERTAINTY = 0.8
 
 
-def cell_costs(cells: Cells, profile: Profile) -> Array:
+def _label_costs(cells: Cells, profile: Profile) -> Array:
     """Return each cell's expected cost as int8, `LETHAL` where a lethal class is certain and lasting, or `UNSEEN`."""
     probabilities = cells["probabilities"]
     expected = probabilities @ profile.costs[:-1]
@@ -27,6 +31,32 @@ def cell_costs(cells: Cells, profile: Profile) -> Array:
         is_certain = probabilities @ profile.lethal.astype(np.float32) >= LETHAL_CERTAINTY
         costs[is_certain & (cells["agreement_time"] >= LASTING)] = LETHAL
     return costs | -(cells["weight"] == 0).view(np.int8)  # all bits set is `UNSEEN`
+
+
+def cell_costs(cells: Cells, profile: Profile) -> Array:
+    """Return int8 costs. Shape can only raise them, and measured ground without a label costs as much as unseen."""
+    costs = np.full(cells["weight"].shape, UNSEEN, np.int8)
+    left, bottom, width, height = cv2.boundingRect((cells["weight"] > 0).view(np.uint8))
+    labelled = np.s_[bottom : bottom + height, left : left + width]
+    costs[labelled] = _label_costs(crop(cells, labelled), profile)
+    if "support" in cells:
+        costs += ((costs == UNSEEN) & (cells["support"] == MEASURED)) * np.int8(profile.unseen_cost - UNSEEN)
+        shaped = np.flatnonzero(may_cost(cells, profile.limits))
+        places = np.divmod(shaped, len(costs.T))
+        names = [*SHAPE_LAYERS, *["probabilities"] * bool(profile.through.any())]
+        raised = _shape_costs({name: cells[name][places][None] for name in names}, profile)[0] if len(shaped) else 0
+        before = costs.take(shaped)
+        before[(before == UNSEEN) & (raised > 0)] = profile.unseen_cost
+        costs.put(shaped, np.where(raised, np.maximum(before, raised), before))
+    return costs
+
+
+def _shape_costs(cells: Cells, profile: Profile) -> Array:
+    kinds = severities(cells, profile)
+    costs = SHAPE_COSTS.take(reduce(np.maximum, kinds.values()))
+    for kind, mark in (("a step", "rise"), ("a drop", "drop")) if profile.limits.lethal else ():
+        costs[(kinds[kind] > LIMIT) & (cells[f"{mark}_evidence"] >= 100 * LASTING)] = LETHAL
+    return costs
 
 
 def cost_blocks(terrain: TerrainMap, profile: Profile, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:

@@ -1,6 +1,7 @@
 """From the ground under and ahead of the robot to a gait and a speed."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,10 +13,13 @@ from terrain_classifier.geometry.rig import Motion
 from terrain_classifier.map.layers import Cells
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.profile import Profile
+from terrain_classifier.policy.shape import LIMIT, severities
 from terrain_classifier.policy.way import Way
 
 LEAST_SEEN = 0.5  # of the footprint
 LEAST_SHARE = 0.15  # of the footprint; a class on less of it is noise
+LEAST_SAMPLES = 2  # of the footprint; a shape on fewer is noise
+MILD = 30  # the severity up to which shape does not slow the robot
 REACTION = 1.0  # s of driving that must always be over seen ground
 
 _SPREAD = np.stack(np.meshgrid(*[np.linspace(-1, 1, 9)] * 2), axis=-1).reshape(-1, 2)
@@ -56,6 +60,21 @@ def _class_limits(present: Array, profile: Profile) -> list[_Limit]:
     ]
 
 
+def _shape_limits(cells: Cells, profile: Profile) -> Iterator[_Limit]:
+    """Speed and gait fall evenly, from the robot's best on mild ground to its most cautious at its limit."""
+    for kind, severity in severities(cells, profile).items() if "support" in cells else ():
+        by_point = np.sort(severity, axis=1)[:, -LEAST_SAMPLES]
+        if (ease := min((LIMIT - int(by_point.max())) / (LIMIT - MILD), 1)) < 1:
+            ease, lowest = (
+                max(round(5 * ease) / 5, 0),
+                profile.speeds[profile.unknown],
+            )  # in steps, so that it holds still
+            gait = min(int(ease * len(profile.gaits)), len(profile.gaits) - 1)
+            yield _Limit(
+                lowest + ease * (100 - lowest), gait, f"{kind} {'ahead' if by_point.argmax() else 'underfoot'}"
+            )
+
+
 class Governor:
     """Turns cautious at once, and relaxes only when the ground has been easier for a while."""
 
@@ -87,7 +106,8 @@ class Governor:
         seen = np.flatnonzero(~present[1:, -1] & present[1:, :-1].any(axis=1))
         on_way = np.flatnonzero(present[1 + (seen[0] if len(seen) else 0) :].any(axis=0))
         ahead = int(min(on_way, key=lambda c: (profile.speeds[c], profile.gait_ids[c], -profile.costs[c])))
-        return self._settle(profile, underfoot, ahead, _class_limits(present, profile), now, settings.relax_time)
+        limits = [*_shape_limits(cells, profile), *_class_limits(present, profile)]
+        return self._settle(profile, underfoot, ahead, limits, now, settings.relax_time)
 
     def cautious(self, profile: Profile, reason: str, now: float) -> Advice:
         """Advise for when nothing is known."""

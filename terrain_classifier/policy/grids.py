@@ -16,6 +16,10 @@ ORIGIN_STEP = 2.0  # m; Nav2 logs a line each time an origin moves
 _UNIT_SQUARE = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
 
 
+def _overlay(values: Array, costs: Array) -> None:
+    cv2.copyTo(costs, (costs != UNSEEN).view(np.uint8), values)
+
+
 def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_odom: Array) -> None:
     """Write the cost of all seen ground into `grid`."""
     yaw = math.atan2(grid_from_odom[1, 0], grid_from_odom[0, 0])
@@ -27,24 +31,18 @@ def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_odom: Ar
     # In units of cells, a place in the grid is `linear` times the place in the terrain map, plus `offset`.
     linear, offset = turn * terrain.resolution / grid.resolution, shift / grid.resolution
     back, thinning = np.linalg.inv(linear), round(grid.resolution / terrain.resolution)
-    is_aligned = yaw == 0 and grid.resolution == terrain.resolution and np.abs(offset - offset.round()).max() < 1e-3
     for first, costs in cost_blocks(terrain, profile, corners.min(axis=1), corners.max(axis=1)):
         start, extent = linear @ first + offset, linear @ (_UNIT_SQUARE * np.array(costs.shape[::-1])[:, None])
         low = np.maximum(np.floor(start + extent.min(axis=1) + 1e-3), 0).astype(int)
         high = np.minimum(np.ceil(start + extent.max(axis=1) - 1e-3), size).astype(int)
         if (high <= low).any():
             continue
-        if is_aligned:
-            (left, bottom), (right, top) = np.array([low, high]) - start.round().astype(int)
-            costs = costs[bottom:top, left:right]
-        else:
-            levels = (costs - UNSEEN).view(np.uint8)  # so that 0, OpenCV's border, is unseen
-            if thinning > 1:  # a coarse cell takes the worst of the ground in it
-                levels = cv2.dilate(levels, np.ones((thinning | 1, thinning | 1), np.uint8))
-            matrix = np.column_stack([back, back @ (low + 0.5 - start) - 0.5 + 1e-3])
-            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            costs = cv2.warpAffine(levels, matrix, (high - low).tolist(), flags=flags).view(np.int8) + UNSEEN
-        np.copyto(grid.values[low[1] : high[1], low[0] : high[0]], costs, where=costs != UNSEEN)
+        levels = (costs - UNSEEN).view(np.uint8)  # so that 0, OpenCV's border, is unseen
+        if thinning > 1:  # a coarse cell takes the worst of the ground in it
+            levels = cv2.dilate(levels, np.ones((thinning | 1, thinning | 1), np.uint8))
+        matrix = np.column_stack([back, back @ (low + 0.5 - start) - 0.5 + 1e-3])
+        levels = cv2.warpAffine(levels, matrix, (high - low).tolist(), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
+        _overlay(grid.values[low[1] : high[1], low[0] : high[0]], levels.view(np.int8) + UNSEEN)
 
 
 def _free_robot(grid: Grid, robot: Array, radius: float) -> None:
@@ -61,9 +59,13 @@ def rolling_grid(
 ) -> Grid:
     """Return a square around the robot, in the terrain map's own frame. Unseen ground has the neutral cost."""
     side, step = round(size / terrain.resolution), max(round(min(ORIGIN_STEP, size / 10) / terrain.resolution), 1)
-    x, y = (np.round(robot / terrain.resolution / step) * step - side // 2) * terrain.resolution
+    corner = np.round(robot / terrain.resolution / step).astype(int) * step - side // 2
+    x, y = corner * terrain.resolution
     grid = Grid(frame_id, (float(x), float(y)), terrain.resolution, np.full((side, side), profile.unseen_cost, np.int8))
-    _paint(grid, terrain, profile, np.eye(4))
+    for first, costs in cost_blocks(terrain, profile, *(corner + [[0.5], [side - 0.5]]) * terrain.resolution):
+        left, bottom = (first - corner).tolist()
+        part = costs[max(-bottom, 0) : side - bottom, max(-left, 0) : side - left]
+        _overlay(grid.values[max(bottom, 0) :, max(left, 0) :][: part.shape[0], : part.shape[1]], part)
     _free_robot(grid, robot, radius)
     return grid
 

@@ -13,9 +13,21 @@ from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import SettingsError
 
 
+class Limits(Document):
+    """What a robot can climb. The defaults suit a small wheeled one."""
+
+    step: float = Field(0.06, ge=0.03, le=2)  # m up
+    drop: float = Field(0.06, ge=0.03, le=2)  # m down
+    slope: float = Field(15, ge=3, le=50)  # degrees
+    roughness: float = Field(0.03, ge=0.005, le=0.1)  # m, the mean height of bumps
+    height: float = Field(2, ge=0.1, le=10)  # m; the robot passes under what is higher
+    lethal: bool = True  # whether a lasting step or drop past these is an obstacle, or only very costly
+
+
 class ProfileFile(Document):
     gaits: tuple[Name, ...] = Field(min_length=1)  # the safest first
     unseen_cost: int = Field(ge=0, le=MAX_COST)
+    limits: Limits = Limits()
     classes: dict[Name, Handling]
 
 
@@ -42,7 +54,7 @@ class Profile:
     """Arrays by class id, with one more entry at the end for unknown ground."""
 
     def __init__(self, file: ProfileFile, classes: Sequence[TerrainClass], settings: Settings) -> None:
-        self.gaits = file.gaits
+        self.gaits, self.limits = file.gaits, file.limits
         self.names = [*(entry.name for entry in classes), UNKNOWN_NAME]
         self.unknown = len(classes)
         self.described = np.array([entry.described for entry in classes])
@@ -61,6 +73,7 @@ class Profile:
         # A class from a model may name a gait that this robot lacks, and then gets the safest.
         self.gait_ids = np.array([self.gaits.index(h.gait) if h.gait in self.gaits else 0 for h in entries.values()])
         self.lethal = np.array([h.lethal for h in entries.values()])[:-1] & ~self.described
+        self.through = np.array([h.through for h in entries.values()])[:-1] * ~self.described
         self.unseen_cost = int(self.costs[self.unknown])
         # By label, so with 256 entries.
         self.is_sky = np.isin(np.arange(256), [n for n, entry in enumerate(classes) if entry.role == "sky"])

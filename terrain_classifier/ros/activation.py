@@ -15,7 +15,9 @@ from terrain_classifier.ros.inputs import Inputs
 from terrain_classifier.ros.outputs import Publishers
 from terrain_classifier.ros.worker import NewestWorker
 from terrain_classifier.sensors.camera import CameraStream
+from terrain_classifier.sensors.clouds import LIVOX, LIVOX_ADVICE
 from terrain_classifier.sensors.messages import COMPRESSED, IMAGE, stamp_of
+from terrain_classifier.sensors.range import RangeStream
 from terrain_classifier.sensors.stream import Stream
 
 TICKS_PER_REFRESH = 5  # while all is well
@@ -24,8 +26,9 @@ TICKS_PER_REFRESH = 5  # while all is well
 class Activation:
     def __init__(self, node: Node, pipeline: Pipeline, publishers: Publishers) -> None:
         self._node, self._pipeline, self._publish = node, pipeline, publishers
-        self._topics = {camera.name: node.resolve_topic_name(camera.topic) for camera in pipeline.cameras}
-        self._health, self._worker = Health(node, self._topics), NewestWorker(self._work)
+        self._topics = {stream.name: node.resolve_topic_name(stream.topic) for stream in pipeline.streams}
+        self._health = Health(node, {camera.name: self._topics[camera.name] for camera in pipeline.cameras})
+        self._worker = NewestWorker(self._work)
         self._open, self._ticks = True, itertools.count()
         self._inputs = Inputs(node, pipeline, self._receive)
         self._services = [
@@ -56,14 +59,21 @@ class Activation:
                 self._inputs.take_calibration(stream)
             self._worker.submit(stream.name, (stream, message, received))
 
-    def _work(self, item: tuple[CameraStream, Any, float]) -> None:
-        """Runs in the worker's thread. Labels go out first, since they wait for nothing."""
-        camera, message, received = item
+    def _work(self, item: tuple[CameraStream | RangeStream, Any, float]) -> None:
+        """Runs in the worker's thread."""
+        stream, message, received = item
+        if isinstance(stream, RangeStream):
+            self._pipeline.observe_points(stream, message)
+        else:
+            self._label(stream, message, received)
+
+    def _label(self, camera: CameraStream, message: Any, received: float) -> None:
+        """Labels go out first, since they wait for nothing."""
         if (labelled := self._pipeline.label_image(camera, message)) and self._open:
             rgb, image = labelled
             self._publish.labels(camera, message.header, image.result)
             self._health.count(camera.name, received)
-            self._pipeline.observe_image(camera, image)
+            self._pipeline.observe(camera, image)
             self._publish.overlay(camera, message.header, rgb, image.result)
 
     def _tick(self) -> None:
@@ -75,16 +85,22 @@ class Activation:
         outputs = self._pipeline.tick()
         self._publish.advice(outputs.advice)
         self._publish.grid("terrain/costmap", outputs.costmap)
+        self._publish.cloud(outputs.costmap.frame_id)
         if outputs.global_mask:
             self._publish.grid("terrain/global_mask", outputs.global_mask)
 
-        reports = [self._with_other_cameras(report) for report in outputs.reports]
+        reports = [self._with_hint(report) for report in outputs.reports]
         if statuses := self._health.statuses(reports, outputs.advice, self._worker.dropped):
             self._publish.diagnostics(statuses)
         if next(self._ticks) % TICKS_PER_REFRESH == 0 or reports:
             self._inputs.refresh()
 
-    def _with_other_cameras(self, report: Report) -> Report:
+    def _with_hint(self, report: Report) -> Report:
+        """Say what the graph shows of a silent sensor."""
+        if report.problem == Problem.NO_RANGE:
+            topic = self._topics[report.sensor]
+            is_livox = any(LIVOX.fullmatch(info.topic_type) for info in self._node.get_publishers_info_by_topic(topic))
+            return report._replace(detail=f"{report.detail} on {topic}" + f"; it {LIVOX_ADVICE}" * is_livox)
         if report.problem != Problem.NO_CAMERA:
             return report
         own = {topic.removesuffix("/compressed") for topic in self._topics.values()}

@@ -19,6 +19,8 @@ GRAVE = {
     Problem.BAD_IMAGE,
     Problem.INFERENCE_STOPPED,
     Problem.NO_CAMERA,
+    Problem.BAD_RANGE,
+    Problem.NO_RANGE,
     Problem.BAD_CALIBRATION,
     Problem.BAD_TRANSFORM,
     Problem.FROZEN_VIEW,
@@ -40,7 +42,8 @@ class Health:
     def statuses(self, reports: list[Report], advice: Advice, dropped: Mapping[str, int]) -> list[DiagnosticStatus]:
         """Log new problems. If statuses are due, return the node's and, with several cameras, one for each."""
         now, several = time.monotonic(), len(self._cameras) > 1
-        named = [r._replace(detail=f"{r.sensor}: {r.detail}") if several and r.sensor else r for r in reports]
+        only = "" if several else next(iter(self._cameras))
+        named = [r._replace(detail=f"{r.sensor}: {r.detail}") if r.sensor and r.sensor != only else r for r in reports]
         current = {(report.problem, report.sensor): report for report in named}
         for key, report in current.items():
             if now - self._started > SETTLING and now - self._logged.get(key, -math.inf) > LOG_PERIOD:

@@ -6,7 +6,7 @@ from typing import Any
 
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from terrain_classifier.common.diagnostics import Problem
@@ -14,6 +14,7 @@ from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.ros.subscriptions import STATIC_TF, MatchedSubscription
 from terrain_classifier.sensors import cdr
 from terrain_classifier.sensors.messages import to_transforms
+from terrain_classifier.sensors.range import RangeStream
 from terrain_classifier.sensors.stream import Stream
 
 BACKLOG = 500  # messages; a tick's worth of /tf at 2,500 Hz
@@ -24,12 +25,21 @@ def _plain(call: Callable[[Any], None]) -> Callable[[Any], None]:
     return lambda message: call(message)
 
 
+def _range_forms(sensor: RangeStream, compressed: bool) -> dict[str, type]:
+    if not sensor.is_depth:
+        return {sensor.topic: PointCloud2}
+    if sensor.topic.endswith(("/compressedDepth", "/compressed")):
+        return {sensor.topic: CompressedImage}
+    packed: dict[str, type] = {f"{sensor.topic}/compressedDepth": CompressedImage}
+    return packed if compressed else {sensor.topic: Image} | packed
+
+
 class Inputs:
     def __init__(self, node: Node, pipeline: Pipeline, receive: Callable[[Stream[Any], Any], None]) -> None:
         """`receive` is given each message of a sensor."""
         self._node, self._pipeline, settings = node, pipeline, pipeline.settings
         self._subscriptions: list[MatchedSubscription] = []
-        self._calibrations = {}
+        self._calibrations: dict[Stream[Any], MatchedSubscription] = {}
         for camera in pipeline.cameras:
             raw = camera.topic.removesuffix("/compressed")
             forms: dict[str, type] = {raw: Image, f"{raw}/compressed": CompressedImage}
@@ -37,6 +47,10 @@ class Inputs:
                 del forms[raw]
             self._subscribe(forms, callback=_plain(partial(receive, camera)))
             self._calibrations[camera] = self._subscribe({camera.calibration_topic: CameraInfo}, latched=True)
+        for sensor in pipeline.range_sensors:
+            self._subscribe(_range_forms(sensor, settings.compressed), callback=_plain(partial(receive, sensor)))
+            if sensor.is_depth:
+                self._calibrations[sensor] = self._subscribe({sensor.calibration_topic: CameraInfo}, latched=True)
         self._tf, self._read_transforms = self._subscribe({"/tf": TFMessage}, depth=BACKLOG), cdr.TransformReader()
         self._plan = self._subscribe({"plan": Path})
         self._imu = self._subscribe({"imu": Imu}, depth=BACKLOG) if settings.use_imu else None

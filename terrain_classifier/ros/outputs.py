@@ -9,7 +9,7 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSProfile
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header, String
 from vision_msgs.msg import LabelInfo, VisionClass
 
@@ -19,13 +19,17 @@ from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.methods.classifier import Result
-from terrain_classifier.overlay import Painter
+from terrain_classifier.overlay import Painter, palette
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.policy.gait import Advice
 from terrain_classifier.ros.subscriptions import LATCHED
 from terrain_classifier.sensors.camera import CameraStream
 
 PICTURES = ("labels", 5), ("confidence", 5), ("overlay", 1)  # each camera's topics, and their depths
+# By PCL's convention, `rgb` is declared a float, and holds the bytes of 0x00RRGGBB.
+CLOUD_POINT = np.dtype(
+    [*((name, "<f4") for name in "xyz"), ("rgb", "<u4"), ("label", "u1"), ("cost", "u1")], align=True
+)
 ADVICE_TOPICS = ("underfoot", "ahead", "gait", "reason")
 
 
@@ -49,6 +53,7 @@ class Publishers:
             "terrain/overlay": (Image, 1),
             "terrain/label_info": (LabelInfo, LATCHED),
             "terrain/costmap": (OccupancyGrid, LATCHED),
+            "terrain/cloud": (PointCloud2, 1),
             "/diagnostics": (DiagnosticArray, 5),
         }
         if settings.global_mask or settings.speed_limit:
@@ -66,6 +71,7 @@ class Publishers:
         self._all: dict[str, Publisher] = {
             topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()
         }
+        self._packed_colours = palette(pipeline.classes) @ np.array([1 << 16, 1 << 8, 1])
         self._paint = Painter(pipeline.classes)
 
     def label_info(self) -> None:
@@ -101,6 +107,28 @@ class Publishers:
         info.origin.position.x, info.origin.position.y = grid.origin
         message.data.frombytes(grid.values.data.cast("B"))
         self._all[topic].publish(message)
+
+    def cloud(self, frame_id: str) -> None:
+        if not self._all["terrain/cloud"].get_subscription_count():
+            return
+        cells = self._pipeline.cloud(self._pipeline.settings.costmap_size)
+        points = np.zeros(len(cells), CLOUD_POINT)
+        for name in cells.dtype.names or ():
+            points[name] = cells[name]
+        points["rgb"] = self._packed_colours.take(cells["label"])
+        fields = [
+            PointField(
+                name=name,
+                offset=offset,
+                datatype=PointField.FLOAT32 if kind.itemsize == 4 else PointField.UINT8,
+                count=1,
+            )
+            for name, (kind, offset, *_) in (CLOUD_POINT.fields or {}).items()
+        ]
+        message = PointCloud2(header=self._header(frame_id), height=1, width=len(points), fields=fields, is_dense=True)
+        message.point_step, message.row_step = points.itemsize, points.nbytes
+        message.data.frombytes(points.tobytes())
+        self._all["terrain/cloud"].publish(message)
 
     def diagnostics(self, statuses: list[Any]) -> None:
         self._send("/diagnostics", status=statuses)

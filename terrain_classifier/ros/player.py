@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,14 @@ from terrain_classifier.sources.bags.bag import Bag, typestore
 from terrain_classifier.sources.bags.topics import Choice, Wiring, wire
 
 QOS = {"/tf_static": STATIC_TF, "map": LATCHED, "/tf": 100}
+NONE = "none"  # as a range topic, it keeps the bag's own from being taken
 SETTLE = 1.0  # s for the node to match its subscriptions, and to take the last messages
 CLOCK_PERIOD = 0.02  # s; each message of /clock wakes the node
 
 
 def sensor_settings(wiring: Wiring) -> dict[str, list[str]]:
     """Return the node's settings for the bag's sensors. They keep their names, which may say `rect`."""
-    return {"images": [topic.lstrip("/") for topic in wiring.images]}
+    return {name: [topic.lstrip("/") for topic in getattr(wiring, name)] for name in ("images", "depth", "points")}
 
 
 def _routes(wiring: Wiring, settings: Settings) -> list[tuple[str, str]]:
@@ -40,6 +42,10 @@ def _routes(wiring: Wiring, settings: Settings) -> list[tuple[str, str]]:
         routes.append((image, image.lstrip("/")))
         if source := wiring.calibrations.get(image):
             routes.append((source, settings.of_camera(name).camera_info or calibration_topic(image.lstrip("/"))))
+    for topic, given in zip_longest(wiring.depth, settings.depth_info[: len(wiring.depth)]):
+        if source := wiring.calibrations.get(topic):
+            routes.append((source, given or calibration_topic(topic.lstrip("/"))))
+    routes += [(topic, topic.lstrip("/")) for topic in wiring.depth + wiring.points]
     return list(dict.fromkeys(routes))
 
 
@@ -51,7 +57,9 @@ def play(node: Node, bag: Bag, wiring: Wiring, settings: Settings, rate: float) 
             node.create_publisher(getattr(import_module(module), name), target, QOS.get(target, 10))
         )
     clock = node.create_publisher(Clock, "/clock", 10)
-    while not all(publishers[image][0].get_subscription_count() for image in wiring.images):
+    while not all(
+        publishers[image][0].get_subscription_count() for image in wiring.images + wiring.depth + wiring.points
+    ):
         time.sleep(0.05)
     time.sleep(SETTLE)
 
@@ -69,6 +77,11 @@ def play(node: Node, bag: Bag, wiring: Wiring, settings: Settings, rate: float) 
     time.sleep(SETTLE)
 
 
+def _as_launch_arguments(text: str) -> str:
+    text = text.replace("--no-range", f"points:={NONE}")
+    return re.sub(r"(?<= )--([a-z-]+)", lambda option: f"{option[1].replace('-', '_')}:=", text)
+
+
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bag", type=Path)
@@ -76,7 +89,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--params", type=Path, help="the node's parameter file")
     parser.add_argument("--list", action="store_true", help="print the node's settings for the bag, and do not play")
     parser.add_argument("--imu")
-    for option in ("image", "camera-info"):
+    for option in ("image", "camera-info", "depth", "points"):
         parser.add_argument(f"--{option}", action="append", default=[])
     return parser.parse_args(remove_ros_args(sys.argv)[1:])
 
@@ -86,18 +99,24 @@ def main() -> int:
     try:
         with suppress(KeyboardInterrupt), Bag(given.bag.expanduser()) as bag:
             settings = Settings().changed(read_parameters(given.params) if given.params else {})
-            wiring = wire(bag, Choice(tuple(given.image), tuple(given.camera_info), given.imu), settings)
+            depth, points = (
+                tuple(topic for topic in topics if topic != NONE) for topics in (given.depth, given.points)
+            )
+            no_range = NONE in given.depth + given.points and not depth + points
+            wiring = wire(
+                bag, Choice(tuple(given.image), tuple(given.camera_info), given.imu, depth, points, no_range), settings
+            )
             if given.list:
                 print(json.dumps(sensor_settings(wiring)))
                 return 0
             rclpy.init(args=sys.argv, signal_handler_options=rclpy.signals.SignalHandlerOptions.NO)
             node = Node("terrain_bag_player")
+            for note in wiring.notes:
+                node.get_logger().info(_as_launch_arguments(note))
             play(node, bag, wiring, settings, max(given.rate, 0.001))
             node.get_logger().info("; ".join(["the bag has ended", *bag.warnings]))
     except TerrainError as error:
-        print(
-            re.sub(r"(?<= )--([a-z-]+)", lambda option: f"{option[1].replace('-', '_')}:=", str(error)), file=sys.stderr
-        )
+        print(_as_launch_arguments(str(error)), file=sys.stderr)
         return 1
     finally:
         rclpy.try_shutdown()

@@ -45,7 +45,7 @@ def _refuse_depth(encoding: str) -> None:
         raise InputError(f"'{encoding}' is a depth image; use the camera's colour topic")
 
 
-def _rows(message: Any, count: int, row_bytes: int) -> Array:
+def image_rows(message: Any, count: int, row_bytes: int) -> Array:
     """Return the buffer as `count` rows, without their padding and without a copy."""
     data = np.frombuffer(message.data, np.uint8)
     step = message.step or row_bytes
@@ -65,14 +65,14 @@ def _decode_raw(message: Any, enough: float) -> Array:
     if encoding in SEMI_PLANAR:
         if width % 2 or height % 2:
             raise InputError(f"'{encoding}' needs an even width and height, not {width}x{height}")
-        return cv2.cvtColor(_rows(message, height * 3 // 2, width), SEMI_PLANAR[encoding])
+        return cv2.cvtColor(image_rows(message, height * 3 // 2, width), SEMI_PLANAR[encoding])
     if encoding not in LAYOUTS:
         raise InputError(f"the encoding '{message.encoding}' is not one of {', '.join([*LAYOUTS, *SEMI_PLANAR])}")
 
     channels, conversion, bits = LAYOUTS[encoding]
     if channels == 2 and width % 2:
         raise InputError(f"'{encoding}' needs an even width, not {width}")
-    pixels = _rows(message, height, width * channels * bits // 8)
+    pixels = image_rows(message, height, width * channels * bits // 8)
 
     def eight_bit(rows: Array) -> Array:
         if bits == 16:

@@ -30,7 +30,7 @@ SECTORS = 72  # of the circle round the robot
 class Observation:
     stamp: float  # 0 means "now", as in tf2
     frame_id: str
-    size: tuple[int, int]  # an image's width and height
+    size: tuple[int, int]  # an image's width and height, or zeros
 
 
 T = TypeVar("T", bound=Observation)
@@ -57,6 +57,7 @@ class Stream(Generic[T]):
         self._gaps: deque[float] = deque(maxlen=5)
         self._arrived = self._mapped = self._mapped_stamp = self._stamp = self._due = -math.inf
         self._unanswered = self._waiting_since = math.inf
+        self._tf_frame = ""  # if it is a camera, and placed by TF
         self._period = 0.0  # s between the messages that are worked on, if their rate is limited
 
     def admit(self, stamp: float, now: float, max_rate: float, paused: bool) -> bool:
@@ -90,6 +91,14 @@ class Stream(Generic[T]):
         while self.waiting and not 0 < stamp - self.waiting[0].stamp <= WAIT:
             self.waiting.popleft()
         self.waiting.append(observation)
+
+    def refuse_shared_frame(self, streams: Sequence["Stream[Any]"]) -> None:
+        """Two cameras of one kind cannot be in one place, so one of them would be mapped wrongly."""
+        for other in streams if self._tf_frame else ():
+            if other is not self and type(other) is type(self) and other._tf_frame == self._tf_frame:
+                raise GeometryError(
+                    f"{self.topic} and {other.topic} share the frame '{self._tf_frame}'; give each its own"
+                )
 
     def mapped(self, observation: T, now: float) -> float:
         """Note that an observation is going onto the map. Return the seconds of looking that it stands for."""
@@ -125,7 +134,7 @@ class Stream(Generic[T]):
                 self.viewpoint(rig, newest.stamp, newest.frame_id, settings)
             except GeometryError as error:
                 yield Problem.of(error), error
-        if self.waiting and (size := self.waiting[-1].size):
+        if self.waiting and any(size := self.waiting[-1].size):
             try:
                 self.model(size, settings.of_camera(self.name))
             except GeometryError as error:
@@ -134,6 +143,7 @@ class Stream(Generic[T]):
     def viewpoint(self, rig: Rig, stamp: float, frame_id: str, settings: Settings) -> Viewpoint:
         """Place the sensor at the time of a message."""
         settings = settings.of_camera(self.name)
+        self._tf_frame = "" if settings.camera_height else settings.camera_frame or frame_id
         time = stamp + settings.stamp_offset if stamp and rig.has_odometry else None
         return rig.viewpoint(rig.base_from_camera(frame_id, time, settings), time, settings)
 

@@ -73,9 +73,15 @@ def test_help_loads_no_heavy_library():
 
 
 def test_benchmark_times_every_stage(cli):
-    lines = cli("benchmark", "--model", "dca_svm", "--frames", 6, "--encoding", "yuv422").splitlines()[1:]
-    times = {line[:26].strip(): float(line[26:]) for line in lines}
-    assert list(times)[:3] == ["decode", "shrink", "features"] and abs(sum(times.values()) - 2 * times["total"]) < 0.1
+    output = cli("benchmark", "--model", "dca_svm", "--size", "320x240", "--encoding", "yuv422", "--frames", 6)
+    tables = [
+        {line[:26].strip(): float(line[26:]) for line in table.splitlines() if line.startswith("  ")}
+        for table in output.split("milliseconds")[1:]
+    ]
+    assert {"decode", "features", "head", "projection and fusion", "grids and gait"} < tables[0].keys()
+    assert [list(table) for table in tables[1:]] == [["decode", "survey and fusion", "costmap", "total"]] * 2
+    for times in tables:
+        assert times.pop("total") == pytest.approx(sum(times.values()), abs=0.05) and sum(times.values()) > 0
 
 
 def test_the_demo_draws_a_picture_and_says_that_it_is_simulated(cli, tmp_path):

@@ -20,7 +20,16 @@ from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.model import load_model, save_model
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import Choice, wire
-from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, TRUTH_TOPIC, write_bag
+from terrain_classifier.sources.simulation.drive import (
+    DEPTH_TOPIC,
+    IMAGE_TOPIC,
+    POINTS_TOPIC,
+    TRUTH_TOPIC,
+    drive,
+    write_bag,
+)
+from terrain_classifier.sources.simulation.scene import read_scene
+from terrain_classifier.sources.simulation.world import World
 
 
 def test_scores_by_hand():
@@ -153,3 +162,20 @@ def test_every_calibrated_camera_of_a_bag_is_replayed_unless_some_are_named(cli,
         assert report_of(tmp_path)[0]["frames"] == frames
         assert (yaml.safe_load((tmp_path / "map.yaml").read_text())["origin"][0] < -5) == behind
     assert "--image" in cli("evaluate", tmp_path / "two", "--truth", TRUTH_TOPIC, status=1)
+
+
+def test_a_bags_only_range_topic_is_taken_and_said_so(cli, tmp_path):
+    world = World(read_scene("ditch", start=(4.5, 0.5), range_sensors=["depth", "points"]))
+    events = list(drive(world, CLASSES, rate=5, seconds=0.8))
+    write_bag(tmp_path / "both", events)
+    write_bag(tmp_path / "one", [event for event in events if event[0] != POINTS_TOPIC])
+    for name, options, said, topics in (
+        ("one", (), f"Using {DEPTH_TOPIC}", [DEPTH_TOPIC]),
+        ("one", ("--no-range",), "", []),
+        ("both", (), "name some with --depth or --points", []),
+        ("both", ("--depth", DEPTH_TOPIC, "--points", POINTS_TOPIC), "", [DEPTH_TOPIC, POINTS_TOPIC]),
+    ):
+        assert said in cli("evaluate", tmp_path / name, "--out", tmp_path, *options)
+        assert report_of(tmp_path)[0]["range_topics"] == topics
+        assert ("Heights" in (tmp_path / "report.html").read_text("utf-8")) == bool(topics)
+        assert (np.count_nonzero(np.isin(read_labels(tmp_path / "map.png"), (98, 100))) > 100) == bool(topics)

@@ -53,7 +53,7 @@ def test_seen_ground_within_five_metres_gets_its_true_class(world, driven):
 
 
 def test_the_box_marks_its_foot_and_leaves_no_streak(world, driven):
-    robot, box = driven[0], world.scene.box
+    robot, box = driven[0], world.scene.boxes[0]
     points = cells((0, 20), (-5, 10))
     marked = points[robot.probabilities(points)[:, OBSTACLE] > 0.3]
     assert len(marked) >= 12

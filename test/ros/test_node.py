@@ -18,7 +18,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.parameter import Parameter
 from rclpy.serialization import serialize_message
 from ros_helpers import BEST_EFFORT, WEBCAM, Listener, wait
-from sensor_msgs.msg import Image, Imu
+from sensor_msgs.msg import Image, Imu, PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 from test_docs import rows
@@ -28,13 +28,17 @@ from terrain_classifier.common.settings import Settings
 from terrain_classifier.evaluation.evaluate import Job, evaluate
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.outputs import CLOUD_POINT
 from terrain_classifier.ros.subscriptions import LATCHED
 from terrain_classifier.ros.worker import NewestWorker
+from terrain_classifier.sensors.clouds import read_cloud
 from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag, typestore
 from terrain_classifier.sources.bags.topics import Choice, wire
-from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, write_bag
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, drive, write_bag
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
+from terrain_classifier.sources.simulation.scene import read_scene
+from terrain_classifier.sources.simulation.world import World
 
 DRIVING = WEBCAM | {"speed_limit": True, "relax_time": 0.3, "look_ahead": 0.6, "footprint_radius": 0.3}
 
@@ -357,3 +361,20 @@ def test_a_played_topic_keeps_its_name_which_may_say_rect(events, tmp_path):
 def test_the_demo_plays_the_drive_through_the_node(tmp_path):
     said = subprocess.check_output([sys.executable, "-m", "terrain_classifier.ros.demo", tmp_path], text=True)
     assert f"The picture is {tmp_path / 'demo.png'}" in said and cv2.imread(str(tmp_path / "demo.png")).std() > 30
+
+
+@pytest.mark.parametrize(("sensor", "topic"), [("depth", "depth/image_raw"), ("points", "points")])
+def test_range_marks_a_ditch_and_the_cloud_shows_it(bench, tmp_path, sensor, topic):
+    world, clouds = World(read_scene("ditch", start=(4, 0.5), range_sensors=[sensor])), []
+    write_bag(tmp_path / "bag", drive(world, CLASSES, rate=5, seconds=1.4))
+    bench.node(images=IMAGE_TOPIC.lstrip("/"), **{sensor: topic})
+    assert f"on {bench.namespace}/{topic}" in bench.out.says("no range").message
+    bench.do(lambda: bench.probe.create_subscription(PointCloud2, "terrain/cloud", clouds.append, 1))
+    assert bench.process("player", tmp_path / "bag").wait(120) == 0
+
+    cloud = wait(lambda: clouds)[-1]
+    assert [field.name for field in cloud.fields] == ["x", "y", "z", "rgb", "label", "cost"]
+    points = np.frombuffer(cloud.data, CLOUD_POINT)
+    ditch, path = points[abs(points["x"] - 7.25) < 0.3], points[points["label"] == CLASSES.index("paving")]
+    assert np.array_equal(read_cloud(cloud)[2], points["z"]) and ditch["z"].min() < -0.1 and ditch["cost"].max() >= 98
+    assert abs(np.median(path["z"])) < 0.02 and set(path["rgb"]) == {0xCD6EA0}

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from terrain_classifier.common.settings import Settings, camera_names
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.clouds import LIVOX, LIVOX_ADVICE
 from terrain_classifier.sensors.images import DEPTH
 from terrain_classifier.sensors.messages import (
     CAMERA_INFO,
+    CLOUD,
     COMPRESSED,
     IMAGE,
     IMU,
@@ -31,7 +33,13 @@ def _of_kind(bag: Bag, *kinds: str) -> list[str]:
 def named_topic(bag: Bag, name: str, kinds: Collection[str]) -> str:
     """Return the topic that a user named, with or without its leading slash or `/compressed`."""
     choices = _of_kind(bag, *kinds)
-    for topic in (name, f"/{name}", f"{name}/compressed", f"/{name}/compressed"):
+    for topic in (
+        name,
+        f"/{name}",
+        f"{name}/compressed",
+        f"/{name}/compressed",
+        f"/{name.lstrip('/')}/compressedDepth",
+    ):
         if topic in choices:
             return topic
     raise InputError(f"{bag.path} has no {name} of that type; the choices are: {', '.join(choices) or 'none'}")
@@ -110,6 +118,8 @@ class Choice:
     images: tuple[str, ...] = ()
     camera_infos: tuple[str, ...] = ()  # in the order of the images
     imu: str | None = None
+    depth: tuple[str, ...] = ()
+    points: tuple[str, ...] = ()
     no_range: bool = False
 
 
@@ -118,12 +128,45 @@ class Wiring:
     """Which topic feeds which of the pipeline's inputs."""
 
     images: list[str]
+    depth: list[str]
+    points: list[str]
     calibrations: dict[str, str]  # the topic of each sensor's calibration, by the sensor's own
     roles: dict[str, str]  # of the other topics: tf, tf_static, imu, plan or map
+    notes: list[str]  # on range topics that nobody named
 
     @property
     def topics(self) -> set[str]:
-        return {*self.images, *self.calibrations.values(), *self.roles}
+        return {*self.images, *self.depth, *self.points, *self.calibrations.values(), *self.roles}
+
+
+def _cloud_topic(bag: Bag, name: str) -> str:
+    if LIVOX.fullmatch(bag.topics.get(name) or bag.topics.get(f"/{name}", "")):
+        raise InputError(f"{name} {LIVOX_ADVICE}")
+    return named_topic(bag, name, [CLOUD])
+
+
+def _range_topics(bag: Bag, choice: Choice, settings: Settings) -> tuple[list[str], list[str], list[str]]:
+    """Return the named depth and cloud topics, or else the bag's only one, and notes on that."""
+    depth, points = (
+        (choice.depth, choice.points) if choice.depth or choice.points else (settings.depth, settings.points)
+    )
+    if choice.no_range:
+        return [], [], []
+    if depth or points:
+        return (
+            [named_topic(bag, name, (IMAGE, COMPRESSED)) for name in depth],
+            [_cloud_topic(bag, n) for n in points],
+            [],
+        )
+    found = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if _is_depth(bag, topic) and _calibrations(bag, topic)]
+    found = [topic for topic in found if topic.rpartition("/")[0] not in found]  # of its raw and packed forms, one
+    clouds = [topic for topic in _of_kind(bag, CLOUD) if "terrain/" not in topic]
+    if len(found + clouds) == 1:
+        return found, clouds, [f"Using {(found + clouds)[0]} for range; --no-range leaves it out"]
+    notes = [f"{topic} {LIVOX_ADVICE}" for topic, kind in bag.topics.items() if LIVOX.fullmatch(kind)]
+    if found + clouds:
+        notes.append(f"Using no range; name some with --depth or --points: {', '.join(found + clouds)}")
+    return [], [], notes
 
 
 def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = None) -> Wiring:
@@ -139,6 +182,11 @@ def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = 
         if found:
             (calibrations[image],) = _only(bag, found, image, "--camera-info")
 
+    depth, points, notes = _range_topics(bag, choice, settings)
+    for topic, given in zip_longest(depth, settings.depth_info[: len(depth)]):
+        if found := [named_topic(bag, given, [CAMERA_INFO])] if given else _calibrations(bag, topic):
+            (calibrations[topic],) = _only(bag, found, topic, "--set depth_info=")
+
     roles: dict[str, str] = {}
     if settings.use_imu:
         imus = [named_topic(bag, choice.imu, [IMU])] if choice.imu else _of_kind(bag, IMU)
@@ -146,11 +194,13 @@ def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = 
     for role, kind in (("tf", TF), ("tf_static", TF), ("plan", PATH), ("map", OCCUPANCY_GRID)):
         topics = [topic for topic in _of_kind(bag, kind) if topic.rpartition("/")[2] == role]
         roles |= dict.fromkeys(_nearest(topics, images[0]), role)
-    return Wiring(images, calibrations, roles)
+    return Wiring(images, depth, points, calibrations, roles, notes)
 
 
 def wired_settings(bag: Bag, wiring: Wiring, settings: Settings) -> Settings:
     """Return the settings with the wiring's sensors, and without those of the bag's cameras that are left out."""
     left_out = {*camera_names(_colour_topics(bag, None))} - {*camera_names(wiring.images)}
     cameras = {name: own for name, own in settings.cameras.items() if name not in left_out}
-    return settings.changed({"images": wiring.images, "cameras": cameras})
+    return settings.changed(
+        {"images": wiring.images, "depth": wiring.depth, "points": wiring.points, "cameras": cameras}
+    )

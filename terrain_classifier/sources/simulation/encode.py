@@ -1,4 +1,4 @@
-"""RGB as a camera driver would send it, in any encoding that can be decoded."""
+"""Images, depth and points as drivers would send them."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.sensors.images import LAYOUTS, SEMI_PLANAR
-from terrain_classifier.sensors.messages import COMPRESSED, IMAGE
+from terrain_classifier.sensors.messages import CLOUD, COMPRESSED, IMAGE
 from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.plain import build
 
@@ -60,3 +60,18 @@ def encode_image(rgb: Array, encoding: str, header: dict[str, Any] | None = None
         "data": rows.ravel(),
     }
     return build(IMAGE, {**(header or {}), **fields}, ros1)
+
+
+def encode_depth(metres: Array, header: dict[str, Any]) -> Any:
+    """Return an `Image` in millimetres."""
+    rows = (1000 * metres).round().astype("<u2").view(np.uint8)
+    size = {"height": len(rows), "width": metres.shape[1], "step": rows.shape[1]}
+    return build(IMAGE, header | size | {"encoding": "16UC1", "data": rows.ravel()})
+
+
+def encode_cloud(points: Array, header: dict[str, Any]) -> Any:
+    """Return rows × columns × 3 points as a `PointCloud2`."""
+    fields = [{"name": name, "offset": 4 * number, "datatype": 7, "count": 1} for number, name in enumerate("xyz")]
+    rows = np.pad(points.astype("<f4"), ((0, 0), (0, 0), (0, 1))).reshape(len(points), -1).view(np.uint8)
+    size = {"height": len(rows), "width": points.shape[1], "point_step": 16, "row_step": rows.shape[1]}
+    return build(CLOUD, header | size | {"fields": fields, "data": rows.ravel()})

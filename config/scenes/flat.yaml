@@ -1,4 +1,4 @@
-# The simulated drive. Lengths are in metres, in the odometry frame.
+# The simulated drive, which the other scenes change. Lengths are in metres, in the odometry frame.
 # Each ground is one of scikit-image's grey CC0 photographs, tinted, and repeated every `size`.
 grounds:
   grass: {texture: grass, tint: [85, 125, 50], contrast: 0.9, size: 1.6}
@@ -6,11 +6,11 @@ grounds:
   gravel: {texture: gravel, tint: [135, 125, 110], contrast: 0.9, size: 1.4}
 # Later areas lie on earlier ones.
 areas:
-  - {ground: grass, x: [-1000, 1000], y: [-1000, 1000]}
-  - {ground: paving, x: [-1000, 1000], y: [-2, 1.5]}
-  - {ground: gravel, x: [-1000, 1000], y: [4.5, 8]}
+  - {ground: grass}
+  - {ground: paving, y: [-2, 1.5]}
+  - {ground: gravel, y: [4.5, 8]}
   - {ground: grass, x: [4, 5.5], y: [-2, -0.3]}
-box: {name: obstacle, x: [10.2, 11], y: [0.2, 1], height: 0.8}
+boxes: [{name: obstacle, x: [10.2, 11], y: [0.2, 1], z: [0, 0.8]}]
 sky: sky
 start: [0, 0.5]
 speed: 1.0        # m/s
