@@ -94,17 +94,22 @@ class Pipeline:
         """Decode and classify an image. This is the slow stage, so it runs outside the lock."""
         with self.reporting(Problem.BAD_IMAGE, camera):
             rgb = decode_image(message, self.enough_width)
-            stamp, frame_id, size = messages.stamp_of(message), message.header.frame_id, (rgb.shape[1], rgb.shape[0])
             with self._lock:
-                turns, pose = camera.orientation(self._rig, stamp, frame_id, self.settings)
+                turns = camera.turns(self._rig, message.header.frame_id, self.settings)
             frame = working_frame(turned(rgb, turns), self.classifier.manifest.columns)
             result = turned_result(self.classifier.classify(frame), -turns)
-            with self._lock:
-                result = camera.screen(result, turned(frame, -turns), size, pose, self.profile, self.settings)
-                if is_grey(frame):
-                    self.report(Problem.GREY_IMAGE, "the images have no colour, so labels are less accurate", camera)
-            return rgb, LabelledImage(stamp, frame_id, size, result)
+            image = LabelledImage(
+                messages.stamp_of(message), message.header.frame_id, (rgb.shape[1], rgb.shape[0]), result
+            )
+            return rgb, self.screen(camera, image, turned(frame, -turns))
         return None
+
+    def screen(self, camera: CameraStream, image: LabelledImage, frame: Array) -> LabelledImage:
+        """Take the labels off what is on the lens, and off the robot itself. `frame` is the working frame."""
+        with self._lock:
+            if is_grey(frame):
+                self.report(Problem.GREY_IMAGE, "the images have no colour, so labels are less accurate", camera)
+            return camera.screen(image, frame, self._rig, self.profile, self.settings)
 
     def observe(self, stream: Stream[Any], observation: Observation) -> None:
         """Take a labelled image or a scan. It goes onto the map as soon as its transforms are there."""

@@ -65,6 +65,7 @@ def test_limits():
     for figure in (
         f"{limits.MAX_IMAGE_PIXELS // 10**6} megapixels; at least {limits.MIN_IMAGE_SIDE} pixels",
         f"{limits.MAX_MAP_CELLS // 10**6} million cells",
+        f"{limits.MAX_POINTS // 10**6} million points",
         f"| {limits.MAX_CLASSES} |",
         f"| {limits.MAX_MODEL_BYTES // 2**20} MB |",
     ):

@@ -221,3 +221,13 @@ def test_the_rate_limit(limit, expected):
     robot = Robot(max_rate=limit)
     assert sum(robot.pipeline.admit(robot.camera, 50 + frame / 30) for frame in range(90)) == expected
     assert robot.pipeline.admit(robot.camera, 1)  # time went back
+
+
+def test_a_fast_camera_is_mapped_ten_times_a_second():
+    robots = {10: Robot(), 30: Robot()}
+    for rate, robot in robots.items():
+        for _ in range(rate):
+            robot.now += 1 / rate
+            robot.odometry()
+            robot.show(view(GROUND))
+    assert robots[10].terrain.revisits == robots[30].terrain.revisits > 0 and not robots[30].problems()

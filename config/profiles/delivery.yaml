@@ -1,7 +1,7 @@
 # A pavement delivery robot: small wheels, so anything unpaved is a hazard. Asphalt may be a road.
 gaits: [crawl, careful, normal]  # the safest first
 unseen_cost: 45
-limits: {step: 0.05, drop: 0.05, slope: 12, roughness: 0.02, height: 1.8}  # m and degrees, with a range sensor
+limits: {step: 0.05, drop: 0.05, slope: 12, roughness: 0.04, height: 1.8}  # m and degrees, with a range sensor
 classes:
   asphalt:    {cost: 20, gait: normal, speed: 90}
   concrete:   {cost: 0, gait: normal, speed: 100}

@@ -1,7 +1,7 @@
 # A walking robot: it crosses most ground, with a gait to suit it.
 gaits: [crawl, walk, trot]  # the safest first
 unseen_cost: 35
-limits: {step: 0.2, drop: 0.2, slope: 30, roughness: 0.06, height: 1.2}  # m and degrees, with a range sensor
+limits: {step: 0.2, drop: 0.2, slope: 30, roughness: 0.12, height: 1.2}  # m and degrees, with a range sensor
 classes:
   asphalt:    {cost: 0, gait: trot, speed: 100}
   concrete:   {cost: 0, gait: trot, speed: 100}

@@ -1,7 +1,7 @@
 # A tracked robot: soft ground is no trouble, but water and undergrowth are.
 gaits: [crawl, traction, cruise]  # the safest first
 unseen_cost: 40
-limits: {step: 0.2, drop: 0.15, slope: 30, roughness: 0.06, height: 1.5}  # m and degrees, with a range sensor
+limits: {step: 0.2, drop: 0.15, slope: 30, roughness: 0.12, height: 1.5}  # m and degrees, with a range sensor
 classes:
   asphalt:    {cost: 5, gait: cruise, speed: 100}
   concrete:   {cost: 5, gait: cruise, speed: 100}

@@ -1,7 +1,7 @@
 # A wheeled field robot: it keeps to roads and trails, and can bog down.
 gaits: [crawl, off_road, road]  # the safest first
 unseen_cost: 35
-limits: {step: 0.07, drop: 0.07, slope: 20, roughness: 0.04, height: 1.5}  # m and degrees, with a range sensor
+limits: {step: 0.07, drop: 0.07, slope: 20, roughness: 0.06, height: 1.5}  # m and degrees, with a range sensor
 classes:
   asphalt:    {cost: 0, gait: road, speed: 100}
   concrete:   {cost: 0, gait: road, speed: 100}

@@ -9,7 +9,7 @@ import numpy as np
 
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.features.frame import working_frame
-from terrain_classifier.geometry.transforms import Transform, pose_matrix, quaternion
+from terrain_classifier.geometry.transforms import Transform, quaternion
 from terrain_classifier.pipeline import TICK, Pipeline
 from terrain_classifier.sensors.camera import LabelledImage
 from terrain_classifier.sensors.images import decode_image
@@ -18,7 +18,6 @@ from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.encode import encode_cloud, encode_depth, encode_image
 from terrain_classifier.sources.simulation.scene import read_scene
 from terrain_classifier.sources.simulation.world import (
-    BASE_FROM_CAMERA,
     CALIBRATION,
     DEPTH_CALIBRATION,
     LIDAR,
@@ -77,8 +76,7 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         features = timed("features", classifier.extract, frame)
         result = timed("confidence", classifier.decide, frame, features, timed("head", classifier.head, features))
         image = LabelledImage(now, OPTICAL.child, (CALIBRATION.width, CALIBRATION.height), result)
-        pose = pose_matrix((x, y, 0), quaternion(yaw=yaw)) @ BASE_FROM_CAMERA
-        timed("lens check", camera.screen, result, frame, image.size, pose, pipeline.profile, pipeline.settings)
+        image = timed("lens check", pipeline.screen, camera, image, frame)
         timed("projection and fusion", pipeline.observe, camera, image)
         if number % round(RATE * TICK) == 0:
             timed("grids and gait", pipeline.tick)

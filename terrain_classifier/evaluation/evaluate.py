@@ -90,7 +90,7 @@ def _evaluate_bag(job: Job, settings: Settings, bag: Bag) -> tuple[Run, LabelMap
         annotation = truth(moment) if truth else None
         known = labels.apply(annotation) if annotation else None
         name = f"{item.camera.name}/" * several + frame_name(moment.number)
-        run.recorder.add(name, moment.time - moment.start, item.rgb, item.result, item.seconds, known)
+        run.recorder.add(name, moment.time - moment.start, item.rgb, item.result, item.seconds, known, item.camera.name)
     if not run.recorder.frames:
         causes = [report.detail for report in reports.values() if report.problem == Problem.BAD_IMAGE]
         raise InputError(f"no image on {', '.join(wiring.images)} could be read: {'; '.join(causes or bag.warnings)}")

@@ -53,13 +53,17 @@ class Recorder:
         self._expected, self._export = max(expected, 1), export
         self._paint, self._scores = Painter(classes), Scores([entry.name for entry in classes])
         self._labels, self._latencies = np.zeros(len(classes) + 1), np.zeros(len(LATENCY_EDGES) + 1)
+        self._newest_shares: dict[str, Array] = {}  # by camera
         self._seconds, self._scored = 0.0, 0
         self._worst: list[tuple[float, int, str, bytes]] = []
 
-    def add(self, name: str, time: float, rgb: Array, result: Result, seconds: float, truth: Truth | None) -> None:
+    def add(
+        self, name: str, time: float, rgb: Array, result: Result, seconds: float, truth: Truth | None, camera: str = ""
+    ) -> None:
         shares = np.bincount(result.labels.ravel(), minlength=UNKNOWN + 1)[[*range(len(self.classes)), UNKNOWN]]
         self._labels += shares / result.labels.size
-        self.shares.offer((time, *shares / result.labels.size))
+        self._newest_shares[camera] = shares / result.labels.size
+        self.shares.offer((time, *np.mean(list(self._newest_shares.values()), axis=0)))
         self._seconds += seconds
         self._latencies[np.searchsorted(LATENCY_EDGES, 1e3 * seconds)] += 1
         if len(self.samples) < SAMPLES and self.frames * SAMPLES >= len(self.samples) * self._expected:

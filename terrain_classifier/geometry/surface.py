@@ -6,6 +6,7 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 
 LEAST_KERB, MOST_KERB = 8, 25  # cm
+CREST_TO_TROUGH = 4  # times the mean step between cells
 MOST_BUMP = 0.1  # m
 ALONG_SIGHT = 0.35  # the share of the line of sight's slope, from which falling ground may be a shadow
 _FIVE = np.ones((5, 5), np.uint8)
@@ -44,7 +45,7 @@ class Surface:
 
 
 def roughness(shape: tuple[int, ...], area: tuple[slice, slice], rows: Array, columns: Array, bumps: Array) -> Array:
-    """Return the mean of the bumps around each cell of an area, in uint8 millimetres. A few alone count for less."""
+    """Return the height of the bumps around each cell of an area, in uint8 millimetres. A few alone count for less."""
     result = np.zeros(shape, np.uint8)
     height, width = result[area].shape
     rows, columns = rows - area[0].start, columns - area[1].start
@@ -54,7 +55,7 @@ def roughness(shape: tuple[int, ...], area: tuple[slice, slice], rows: Array, co
         cv2.blur(np.bincount(cells, weights, height * width).astype(np.float32).reshape(height, width), (3, 3))
         for weights in (np.minimum(np.maximum(bumps.take(near), 0), MOST_BUMP), None)
     )
-    result[area] = cv2.convertScaleAbs(sums / np.maximum(counts, 1), alpha=1000)
+    result[area] = cv2.convertScaleAbs(sums / np.maximum(counts, 1), alpha=1000 * CREST_TO_TROUGH)
     return result
 
 

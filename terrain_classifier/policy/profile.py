@@ -19,7 +19,7 @@ class Limits(Document):
     step: float = Field(0.06, ge=0.03, le=2)  # m up
     drop: float = Field(0.06, ge=0.03, le=2)  # m down
     slope: float = Field(15, ge=3, le=50)  # degrees
-    roughness: float = Field(0.03, ge=0.005, le=0.1)  # m, the mean height of bumps
+    roughness: float = Field(0.05, ge=0.01, le=0.25)  # m, of bumps from crest to trough
     height: float = Field(2, ge=0.1, le=10)  # m; the robot passes under what is higher
     lethal: bool = True  # whether a lasting step or drop past these is an obstacle, or only very costly
 

@@ -43,6 +43,8 @@ def turned(image: Array, turns: int) -> Array:
 
 
 def turned_result(result: Result, turns: int) -> Result:
+    if not turns:
+        return result
     labels, confidence, probabilities = (
         np.ascontiguousarray(np.rot90(array, turns))
         for array in (result.labels, result.confidence, result.probabilities)
@@ -65,37 +67,37 @@ class CameraStream(Stream[LabelledImage]):
         self._body = _read_body_mask(settings.body_mask) if settings.body_mask else None
         self._body_patches = np.zeros((0, 0), bool)
 
-    def orientation(self, rig: Rig, stamp: float, frame_id: str, settings: Settings) -> tuple[int, Array | None]:
-        """Return the quarter turns that bring an image upright, and the camera's pose if there is odometry."""
-        turns = 0
-        with suppress(GeometryError):  # labels do not wait for transforms
-            turns = quarter_turns(rig.base_from_camera(frame_id, None, settings.of_camera(self.name)))
-        for time in (stamp, 0) if rig.has_odometry else ():
-            with suppress(GeometryError):
-                return turns, self.viewpoint(rig, time, frame_id, settings).world_from_sensor
-        return turns, None
+    def turns(self, rig: Rig, frame_id: str, settings: Settings) -> int:
+        """Return the quarter turns that bring its images upright. Labels do not wait for transforms."""
+        with suppress(GeometryError):
+            return quarter_turns(rig.base_from_camera(frame_id, None, settings.of_camera(self.name)))
+        return 0
 
     def screen(
-        self,
-        result: Result,
-        frame: Array,
-        size: tuple[int, int],
-        pose: Array | None,
-        profile: Profile,
-        settings: Settings,
-    ) -> Result:
+        self, image: LabelledImage, frame: Array, rig: Rig, profile: Profile, settings: Settings
+    ) -> LabelledImage:
         """Make the patches unknown that do not show the world, whatever the least confidence."""
-        labels, rays = result.labels, None
-        with suppress(GeometryError):
-            rays = self.model(size, settings.of_camera(self.name)).rays(*labels.shape)
-        if self._body_patches.shape != labels.shape:
-            mask = np.zeros(labels.shape, np.float32) if self._body is None else self._body
-            self._body_patches = cv2.resize(mask, labels.shape[::-1], interpolation=cv2.INTER_AREA) > 0.1
+        result, shape = image.result, image.result.labels.shape
+        if is_new := self._body_patches.shape != shape:
+            mask = np.zeros(shape, np.float32) if self._body is None else self._body
+            self._body_patches = cv2.resize(mask, shape[::-1], interpolation=cv2.INTER_AREA) > 0.1
         is_blind = (result.confidence == 0) | self._body_patches
-        is_exempt, is_cheap = profile.is_sky.take(labels) | is_blind, profile.is_cheap.take(labels)
-        hidden = is_blind | self._lens.look(frame, pose, rays, is_exempt, is_cheap)
-        labels = np.where(hidden, np.uint8(UNKNOWN), labels)
-        return replace(result, labels=labels, confidence=result.confidence * ~hidden)
+        if is_new or self.is_due(image.stamp):
+            rays = None
+            with suppress(GeometryError):
+                rays = self.model(image.size, settings.of_camera(self.name)).rays(*shape)
+            is_exempt, is_cheap = profile.is_sky.take(result.labels) | is_blind, profile.is_cheap.take(result.labels)
+            self._lens.look(frame, self._pose(image, rig, settings), rays, is_exempt, is_cheap)
+        hidden = is_blind | self._lens.hidden
+        labels = np.where(hidden, np.uint8(UNKNOWN), result.labels)
+        return replace(image, result=replace(result, labels=labels, confidence=result.confidence * ~hidden))
+
+    def _pose(self, image: LabelledImage, rig: Rig, settings: Settings) -> Array | None:
+        """Return where the camera was for an image or, if that is not known yet, last."""
+        for stamp in (image.stamp, 0) if rig.has_odometry else ():
+            with suppress(GeometryError):
+                return self.viewpoint(rig, stamp, image.frame_id, settings).world_from_sensor
+        return None
 
     def problems(self, rig: Rig, settings: Settings, now: float) -> Iterator[tuple[Problem, object]]:
         yield from super().problems(rig, settings, now)

@@ -59,7 +59,7 @@ class LensMonitor:
         self._start((0, 0))
 
     def _start(self, shape: tuple[int, int]) -> None:
-        self.covered = np.zeros(shape, bool)
+        self.covered = self.hidden = np.zeros(shape, bool)
         self._steps = np.zeros(shape)  # of the camera, for which each patch has looked covered
         self._texture: Array | None = None  # of the picture at the last step
         self._pose: Array | None = None
@@ -67,11 +67,12 @@ class LensMonitor:
     def forget_pose(self) -> None:
         self._pose = None
 
-    def look(self, frame: Array, pose: Array | None, rays: Array | None, is_exempt: Array, is_cheap: Array) -> Array:
-        """Return the patches of a working frame that do not show the world. The pose and rays may be unknown.
+    def look(self, frame: Array, pose: Array | None, rays: Array | None, is_exempt: Array, is_cheap: Array) -> None:
+        """Find the patches of a working frame that are `hidden`, and `covered` for sure.
 
-        Patches that are `is_exempt`, such as the sky, are smooth and still by nature. So are snow and still water,
-        and doubting those would hide a hazard, so ground that `is_cheap` is doubted sooner.
+        The pose and rays may be unknown. Patches that are `is_exempt`, such as the sky, are smooth and still by
+        nature. So are snow and still water, and doubting those would hide a hazard, so ground that `is_cheap` is
+        doubted sooner.
         """
         shape = frame.shape[0] // PATCH, frame.shape[1] // PATCH
         if shape != self._steps.shape:
@@ -105,4 +106,4 @@ class LensMonitor:
             self._texture, self._pose = texture, pose
             self.is_frozen = is_same and bool(detail.mean() > 2 * LEAST_CHANGE)
         self.covered = _areas(self._steps >= STEPS)
-        return self.covered | (_areas(is_blurred) & is_cheap) | self.is_frozen
+        self.hidden = self.covered | (_areas(is_blurred) & is_cheap) | self.is_frozen

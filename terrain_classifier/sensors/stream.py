@@ -20,6 +20,7 @@ from terrain_classifier.geometry.transforms import heading
 from terrain_classifier.sensors import messages
 
 WAIT = 0.5  # s, by the stamps, that an observation waits for its transforms
+MAP_PERIOD = 0.08  # s; the outputs come at 5 Hz, so mapping more often than this would gain nothing
 MOST_WAITING = 30
 LONGEST_SILENCE = 2.0  # s that even the slowest sensor is waited for
 LONGEST_LOOK = 0.25  # s that one observation counts for at most
@@ -55,7 +56,7 @@ class Stream(Generic[T]):
         self.fault: tuple[Problem, str] | None = None  # why its newest observation shows nothing
         self._camera: tuple[object, Camera] | None = None
         self._gaps: deque[float] = deque(maxlen=5)
-        self._arrived = self._mapped = self._mapped_stamp = self._stamp = self._due = -math.inf
+        self._arrived = self._mapped = self._mapped_stamp = self._stamp = self._queued = self._due = -math.inf
         self._unanswered = self._waiting_since = math.inf
         self._tf_frame = ""  # if it is a camera, and placed by TF
         self._period = 0.0  # s between the messages that are worked on, if their rate is limited
@@ -78,14 +79,19 @@ class Stream(Generic[T]):
         """Note that the work on a message has ended, well or badly."""
         self._unanswered = math.inf
 
+    def is_due(self, stamp: float) -> bool:
+        """Whether the map needs an observation with this stamp."""
+        return not 0 < stamp - self._queued < MAP_PERIOD
+
     def queue(self, observation: T, now: float) -> None:
         """Let an observation wait for its transforms, unless it is stamped no later than the one before."""
         stamp, previous, self._stamp = observation.stamp, self._stamp, observation.stamp
         self.answered()
         if stamp and stamp == previous:
             self.fault = self.UNREADABLE, f"the {self.NOUN}s' stamps do not advance"
-        if stamp and stamp <= previous:
+        if (stamp and stamp <= previous) or not self.is_due(stamp):
             return
+        self._queued = stamp
         if not self.waiting:
             self._waiting_since = now
         while self.waiting and not 0 < stamp - self.waiting[0].stamp <= WAIT:
@@ -104,7 +110,7 @@ class Stream(Generic[T]):
         """Note that an observation is going onto the map. Return the seconds of looking that it stands for."""
         seconds = observation.stamp - self._mapped_stamp if observation.stamp else now - self._mapped
         self._mapped, self._mapped_stamp, self._waiting_since = now, observation.stamp, now
-        return min(max(seconds, 1e-3), LONGEST_LOOK)
+        return min(seconds, LONGEST_LOOK) if seconds > 0 else LONGEST_LOOK
 
     def covers(self, view: Viewpoint, bearings: Array, reach: float) -> None:
         """Note along which bearings in the world it has just looked, and how far."""

@@ -4,6 +4,7 @@ import sys
 
 import cv2
 import numpy as np
+import pytest
 from helpers import CLASSES, read_labels, save_photo
 from PIL import Image
 

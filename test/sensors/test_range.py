@@ -257,3 +257,11 @@ def test_damaged_messages_give_a_diagnostic_and_never_an_error(sensor, metres):
         reported += any(report.problem.value == "bad range" for report in outputs.reports)
         assert 0 <= outputs.costmap.values.min() <= outputs.costmap.values.max() <= 100
     assert 50 < reported < 550
+
+
+def test_without_odometry_the_costmap_is_the_newest_scan():
+    robot = Rover(with_boxes(BOX), "depth", odom_frame="absent", camera_height=1, camera_pitch=22, camera_x=0.2)
+    grid = robot.go(1, speed=0, send=lambda _: encode_depth(robot.reading(), header("not_in_tf", robot.now)))[
+        -1
+    ].costmap
+    assert grid.frame_id == "base_link" and max(grid.at(x, 0) for x in (2.95, 3.05)) == 98
