@@ -130,7 +130,9 @@ class Pipeline:
     def observe_points(self, sensor: RangeStream, message: Any) -> None:
         """Take a depth image or a point cloud."""
         with self.reporting(Problem.BAD_RANGE, sensor):
-            self.observe(sensor, sensor.read(message, self.settings))
+            if sensor.is_due(messages.stamp_of(message)):
+                self.observe(sensor, sensor.read(message, self.settings))
+            sensor.answered()
 
     def _map_scan(self, sensor: RangeStream, scan: Scan, view: Viewpoint) -> None:
         seconds = sensor.mapped(scan, self._clock())

@@ -7,12 +7,13 @@ import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.geometry.rays import RAYS, Rays
+from terrain_classifier.geometry.rays import RAYS, Gaps, Rays
 
 LEAST_FALL, LEAST_DITCH = 0.05, 0.08  # m
 DROP_SLOPE = math.tan(math.radians(12))  # a gentler fall across a gap may be a ramp, hidden behind its own edge
 GLANCING = math.tan(math.radians(10))  # such a ramp gives no return to a line of sight that is as gentle
 EDGE_DEPTH, SHORT_SHADOW = 0.6, 1.5  # m; of a longer shadow, only the edge is marked
+DEEP = 0.3  # m
 REACH_MEMORY = 60.0  # s
 
 
@@ -24,12 +25,13 @@ def _stretches(shape: tuple[int, ...], start: Array, length: Array, values: Arra
     return marks
 
 
-def drops(rays: Rays, step: float, least: Array) -> Array:
+def _is_steep(gaps: Gaps, step: float) -> Array:
+    return gaps.fall > DROP_SLOPE * step * (gaps.length + 0.5)
+
+
+def drops(rays: Rays, gaps: Gaps, step: float, least: Array) -> Array:
     """Return rays × steps: the centimetres of each drop, behind its edge. `least` is what counts, by range."""
-    gaps = rays.falls(LEAST_FALL)
-    is_drop = gaps.fall > np.maximum(
-        DROP_SLOPE * step * (gaps.length + 0.5), least[gaps.start % len(least) + gaps.length]
-    )
+    is_drop = _is_steep(gaps, step) & (gaps.fall > least[gaps.start % len(least) + gaps.length])
     marked = np.where(gaps.length * step <= SHORT_SHADOW, gaps.length, math.ceil(EDGE_DEPTH / step)) * is_drop
     # The bottom of a ditch is not seen, so it is taken to be as deep as it is wide.
     depth = np.maximum(gaps.fall, step * gaps.length * (gaps.ends_on_wall & (gaps.fall > LEAST_DITCH)))
@@ -37,24 +39,29 @@ def drops(rays: Rays, step: float, least: Array) -> Array:
 
 
 class VoidFinder:
-    """Finds where a sensor's returns end on open ground, at under half their usual reach."""
+    """Finds edges that may be drops, and may not.
+
+    Either the returns end there, at under half their usual reach, or they go on much lower but so far away that a ramp
+    could lie between, as between the rings of a sparse lidar.
+    """
 
     def __init__(self, step: float) -> None:
         self._step = step
         self._usual_reach = np.zeros(RAYS)  # steps, by bearing from the robot
 
     def __call__(
-        self, rays: Rays, yaw: float, seconds: float, is_level: Callable[[Array, Array], Array]
+        self, rays: Rays, gaps: Gaps, yaw: float, seconds: float, is_level: Callable[[Array, Array], Array]
     ) -> Array | None:
-        """Return rays × steps with 1 behind each such end, or None if there is none."""
-        own = (np.arange(RAYS) - round(yaw * RAYS / math.tau)) % RAYS
+        """Return rays × steps with 1 behind each such edge, or None if there is none."""
+        steps, own = rays.ground.shape[1], (np.arange(RAYS) - round(yaw * RAYS / math.tau)) % RAYS
         usual = self._usual_reach[own] * math.exp(-seconds / REACH_MEMORY)
         self._usual_reach[own] = np.maximum(usual, rays.last)
         is_short = rays.last < cv2.erode(usual[None], np.ones((1, 7), np.uint8))[0] / 2  # the sides of a view waver
-        is_faced = rays.last_height < -GLANCING * self._step * rays.last
-        ray = np.flatnonzero(rays.ends_on_ground & (rays.last > 0) & is_short & is_faced)
-        if not len(ray) or not len(ray := ray[is_level(ray, rays.last[ray])]):
+        ended = np.flatnonzero(rays.ends_on_ground & (rays.last > 0) & is_short)
+        fallen = gaps.start[(gaps.fall > DEEP) & ~_is_steep(gaps, self._step)]
+        edges = np.append(ended * steps + rays.last[ended].astype(int), fallen)
+        edges = edges[rays.ground.take(edges) < -GLANCING * self._step * (edges % steps)]
+        if not len(edges) or not len(edges := edges[is_level(*np.divmod(edges, steps))]):
             return None
-        steps = rays.ground.shape[1]
-        length = np.full(len(ray), min(math.ceil(EDGE_DEPTH / self._step), steps // 3))
-        return _stretches(rays.ground.shape, ray * steps + rays.last[ray].astype(int) + 1, length, np.ones(len(ray)))
+        length = np.minimum(math.ceil(EDGE_DEPTH / self._step), steps - 1 - edges % steps)
+        return _stretches(rays.ground.shape, edges + 1, length, np.ones(len(edges)))

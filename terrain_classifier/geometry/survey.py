@@ -12,9 +12,9 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.geometry.ground import MEASURED
-from terrain_classifier.geometry.rays import RAYS, Rays, ray_of
+from terrain_classifier.geometry.rays import RAYS, Gaps, Rays, ray_of
 from terrain_classifier.geometry.rig import Viewpoint
-from terrain_classifier.geometry.shadows import LEAST_FALL, VoidFinder, drops
+from terrain_classifier.geometry.shadows import DEEP, LEAST_FALL, VoidFinder, drops
 from terrain_classifier.geometry.surface import Surface, inside, roughness
 from terrain_classifier.geometry.transforms import heading
 
@@ -27,7 +27,7 @@ COARSE = 0.2  # m, the side of the cells in which slope and roughness are measur
 SIGNIFICANT = 2.2  # times the noise, for a step or a drop
 LEAST_SIZE = 0.03  # m, of a step
 PLAIN = 10  # cm; slope and roughness are not measured next to a higher rise
-DEEP, TALLEST = 0.5, 25.0  # m
+TALLEST = 25.0  # m
 DENSE_POINTS, CROWDED = 50_000, 3.0  # of a cloud with more, a third is kept within this many metres
 NEAR = 5.5  # m, within which returns are dense enough for roughness, and for kerbs seen along their length
 MARGIN = 8  # cells
@@ -113,10 +113,11 @@ class Surveyor:
         step = self._steps_up(lowest, returns, surface.trend().take(rows * surface.shape[1] + columns))
         noise = box.noise * np.maximum(ground * (-1 / STEREO_HEIGHT), 1) if self.is_stereo else box.noise
         rise = _rises(returns, step, cell, above.take(kept), noise)
-        drop = drops(rays, resolution, SIGNIFICANT * self._noise).take(box.place)
+        gaps = rays.falls(LEAST_FALL)
+        drop = drops(rays, gaps, resolution, SIGNIFICANT * self._noise).take(box.place)
         if self.is_stereo:
             self._add_kerbs(drop, rays, box, surface, support, every)
-        void = self._void(rays, box, rise, heading(view.world_from_base), seconds)
+        void = self._void(rays, gaps, box, rise, heading(view.world_from_base), seconds)
 
         support -= (support == MEASURED) & (drop > 0)  # a shadow is only carried
         np.maximum(support, has_return * np.uint8(MEASURED), out=support)
@@ -226,13 +227,13 @@ class Surveyor:
             part = drop[every * near[0].start :, every * near[1].start :][: every * len(ys), : every * len(xs)]
             np.maximum(part, _spread(kerbs, every, part.shape), out=part)
 
-    def _void(self, rays: Rays, box: _Box, rise: Array, yaw: float, seconds: float) -> Array:
+    def _void(self, rays: Rays, gaps: Gaps, box: _Box, rise: Array, yaw: float, seconds: float) -> Array:
         def is_level(ray: Array, along: Array) -> Array:
             """Whether nothing stands near places on the rays."""
             column, row = (self._directions[:, ray] * (along + 0.5) + (0.5 - box.corner[:, None])).astype(int)
             return cv2.dilate(rise, np.ones((5, 5), np.uint8)).take(row * len(rise[0]) + column, mode="clip") < PLAIN
 
-        voids = self._voids(rays, yaw, seconds, is_level)
+        voids = self._voids(rays, gaps, yaw, seconds, is_level)
         return np.zeros_like(rise) if voids is None else voids.take(box.place)
 
 

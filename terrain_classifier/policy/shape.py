@@ -43,5 +43,5 @@ def severities(cells: Cells, profile: Profile) -> dict[str, Array]:
         "a drop": cv2.convertScaleAbs(drop, alpha=1 / limits.drop),
         "a slope": cv2.convertScaleAbs(cells["slope"], alpha=100 / limits.slope),
         "rough ground": np.minimum(cv2.convertScaleAbs(roughness, alpha=0.1 / limits.roughness), LIMIT),
-        "an edge with no ground beyond": void * np.uint8(VOID),
+        "an edge with unseen ground behind it": void * np.uint8(VOID),
     }

@@ -108,7 +108,7 @@ class CameraStream(Stream[LabelledImage]):
     def queue(self, observation: LabelledImage, now: float) -> None:
         self.fault = None
         if self._lens.is_frozen:
-            self.fault = Problem.FROZEN_VIEW, "the robot moves, but the picture does not change; restart the driver"
+            self.fault = Problem.FROZEN_VIEW, "the picture does not change; restart the driver"
         elif np.mean(observation.result.labels == UNKNOWN) > BLIND_SHARE:
             self.fault = Problem.BLIND_VIEW, "the view is dark, blown out, covered or not recognised"
         super().queue(observation, now)

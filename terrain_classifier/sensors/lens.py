@@ -13,7 +13,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.frame import PATCH, shrink
 
 STEP, TURN = 0.1, math.radians(3)  # m or rad of the camera's motion, after which the picture must have changed
-STEPS = 3
+STEPS, REPEATS = 3, 5
 BLURRED, SOFT, SHARP = 0.62, 0.8, 1.05  # of `sharpness`. Under 1% of real ground is blurred, and 2% is soft
 LEAST_DETAIL = 0.2  # grey levels beyond the sensor's noise
 SOFT_WEIGHT = 0.4  # of a step
@@ -55,7 +55,7 @@ def _has_moved(before: Array, after: Array) -> tuple[bool, bool]:
 
 class LensMonitor:
     def __init__(self) -> None:
-        self.is_frozen = False
+        self.is_frozen = self._has_stuck = False
         self._start((0, 0))
 
     def _start(self, shape: tuple[int, int]) -> None:
@@ -63,6 +63,17 @@ class LensMonitor:
         self._steps = np.zeros(shape)  # of the camera, for which each patch has looked covered
         self._texture: Array | None = None  # of the picture at the last step
         self._pose: Array | None = None
+        self._previous: Array | None = None  # the texture of the last picture
+        self._has_noise, self._repeated = False, 0
+
+    def _repeats(self, texture: Array) -> bool:
+        """Whether a camera that has shown sensor noise now repeats one picture exactly. A simulated one has none."""
+        previous, self._previous = self._previous, texture
+        if previous is not None:
+            change = cv2.absdiff(texture, previous)
+            self._has_noise |= bool(change.mean() < LEAST_CHANGE and np.mean(change > 0) > 0.8)
+            self._repeated = 0 if change.any() or not texture.any() else self._repeated + 1
+        return self._has_noise and self._repeated >= REPEATS
 
     def forget_pose(self) -> None:
         self._pose = None
@@ -94,7 +105,7 @@ class LensMonitor:
         is_unchanged = change < np.maximum(LEAST_CHANGE, LEAST_CHANGE_SHARE * detail)
         is_same = bool(is_unchanged.mean() >= FROZEN_SHARE)
         is_stuck = is_unchanged & ~is_exempt & (detail > LEAST_CHANGE)
-        self.is_frozen &= is_same
+        self._has_stuck &= is_same
         self._steps *= is_stuck | is_noise | (sharpness < SHARP)
         if pose is None or self._pose is None:
             self._texture, self._pose = texture, pose
@@ -104,6 +115,7 @@ class LensMonitor:
             gain = np.where(is_stuck | is_blurred, 1, np.where(is_doubted & (sharpness < SOFT), SOFT_WEIGHT, -1))
             self._steps = (self._steps + gain * should_change).clip(0, 2 * STEPS)
             self._texture, self._pose = texture, pose
-            self.is_frozen = is_same and bool(detail.mean() > 2 * LEAST_CHANGE)
+            self._has_stuck = is_same and bool(detail.mean() > 2 * LEAST_CHANGE)
+        self.is_frozen = self._repeats(texture) or self._has_stuck
         self.covered = _areas(self._steps >= STEPS)
         self.hidden = self.covered | (_areas(is_blurred) & is_cheap) | self.is_frozen

@@ -64,7 +64,9 @@ class RangeStream(Stream[Scan]):
         body_radius = settings.body_radius or BODY_RADII * settings.footprint_radius
         survey, self.fault = None, None
         if self.is_depth and (excess := _sunken(points, view)):
-            detail = f"the ground is {excess:.3g} times as far as the camera's height allows; set depth_scale"
+            detail = (
+                f"the ground is {excess:.3g} times as far as the camera's height allows; set depth_scale or base_height"
+            )
             self.fault = Problem.BAD_RANGE, detail
         elif survey := self._surveyor.survey(points, view, body_radius, limits.height, limits.slope, seconds):
             self.covers(view, self._surveyor.bearings, settings.max_range)

@@ -158,6 +158,12 @@ def test_an_edge_with_nothing_beyond_it_slows_the_robot():
     assert advice.speed == 20 and 55 < robot.costs((7, 7.5), (0.3, 0.7)).max() < HAZARD
 
 
+def test_stairs_between_the_rings_of_a_sparse_lidar_slow_the_robot():
+    robot = Rover(world_of("stairs"), "points")
+    robot.reading = lambda: robot.world.scan(*robot.pose, rings=23)[4:-4]  # every 2 degrees, down to 14
+    assert robot.go(5)[-1].advice.speed == 20 and robot.costs((6.3, 7.6), LANE).max(axis=1).min() > 55
+
+
 def test_returns_from_the_robots_own_body_are_dropped():
     def with_mast(points):
         points[:8, :40] = (0.55, 0.1, -0.2)

@@ -83,4 +83,4 @@ def test_a_users_file_with_a_namespace_wildcards_and_its_own_names(cli, tmp_path
 
 
 def test_another_kind_of_file_is_refused(cli):
-    assert "is it Nav2's file" in cli("check-nav2", share_directory() / "config/demo.yaml", status=1)
+    assert "is it Nav2's file" in cli("check-nav2", share_directory() / "config/scenes/flat.yaml", status=1)

@@ -69,6 +69,13 @@ def test_a_standing_robot_may_see_the_same_picture(views):
     assert np.mean(drive(robot, views[:1] * 10, step=0).labels == 255) < 0.2 and not robot.problems()
 
 
+def test_a_noisy_camera_that_repeats_one_picture_is_frozen_even_without_moving(views):
+    robot, live = Robot(), [noisy(views[0], seed) for seed in range(4)]
+    drive(robot, live, step=0)
+    assert not robot.problems() and (drive(robot, live[:1] * 7, step=0).labels == 255).all()
+    assert set(robot.problems()) == {"frozen view"} and np.mean(drive(robot, live, step=0).labels == 255) < 0.2
+
+
 COVERS = {
     "mud": lambda rgb: cv2.resize(np.random.default_rng(0).normal(70, 7, (6, 8, 1)) * (1.1, 1, 0.9), (640, 480)),
     "leaf": lambda rgb: cv2.resize(data.brick(), (640, 480))[..., None] * (0.7, 0.65, 0.6),
