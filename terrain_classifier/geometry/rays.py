@@ -22,6 +22,7 @@ SHORT_GAP = 4  # steps
 SIDEWAYS = 10  # rays; a camera may see this much wider than its range sensor
 APART = np.float32(128)  # m; more than the heights on one ray differ, and little enough for float32
 NO_SIGHT = np.float32(10)  # m for each step
+DIRECTIONS = np.array([turn((np.arange(RAYS) + 0.5) * math.tau / RAYS) for turn in (np.cos, np.sin)])
 _NEIGHBOURS = (np.arange(RAYS)[:, None] + sorted(range(-SIDEWAYS, SIDEWAYS + 1), key=abs)) % RAYS  # the nearest first
 
 

@@ -50,7 +50,7 @@ class VoidFinder:
         self._usual_reach = np.zeros(RAYS)  # steps, by bearing from the robot
 
     def __call__(
-        self, rays: Rays, gaps: Gaps, yaw: float, seconds: float, is_level: Callable[[Array, Array], Array]
+        self, rays: Rays, gaps: Gaps, yaw: float, seconds: float, is_level: Callable[[Array], Array]
     ) -> Array | None:
         """Return rays × steps with 1 behind each such edge, or None if there is none."""
         steps, own = rays.ground.shape[1], (np.arange(RAYS) - round(yaw * RAYS / math.tau)) % RAYS
@@ -61,7 +61,7 @@ class VoidFinder:
         fallen = gaps.start[(gaps.fall > DEEP) & ~_is_steep(gaps, self._step)]
         edges = np.append(ended * steps + rays.last[ended].astype(int), fallen)
         edges = edges[rays.ground.take(edges) < -GLANCING * self._step * (edges % steps)]
-        if not len(edges) or not len(edges := edges[is_level(*np.divmod(edges, steps))]):
+        if not len(edges) or not len(edges := edges[is_level(edges)]):
             return None
         length = np.minimum(math.ceil(EDGE_DEPTH / self._step), steps - 1 - edges % steps)
         return _stretches(rays.ground.shape, edges + 1, length, np.ones(len(edges)))

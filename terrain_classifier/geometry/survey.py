@@ -12,25 +12,28 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.geometry.ground import MEASURED
-from terrain_classifier.geometry.rays import RAYS, Gaps, Rays, ray_of
+from terrain_classifier.geometry.rays import DIRECTIONS, RAYS, Rays
+from terrain_classifier.geometry.returns import Returns, place_returns
 from terrain_classifier.geometry.rig import Viewpoint
-from terrain_classifier.geometry.shadows import DEEP, LEAST_FALL, VoidFinder, drops
+from terrain_classifier.geometry.shadows import LEAST_FALL, VoidFinder, drops
 from terrain_classifier.geometry.surface import Surface, inside, roughness
+from terrain_classifier.geometry.surroundings import MARGIN, Surroundings
 from terrain_classifier.geometry.transforms import heading
 
 LIDAR_NOISE, STEREO_NOISE = (0.01, 0.002), (0.006, 0.002, 0.0012)  # m of height, by powers of the range
 STEREO_HEIGHT = 0.8  # m; stereo errs along the line of sight, so ground farther below it is noisier still
-BODY_CLEARANCE = 0.1  # m; within the body's radius, lower returns are ground
-SOFT_TOP = 0.025  # m of a thing's height that is not counted, since blades and stray returns reach that high
-STEP_REACH = 0.2  # m to either side, within which a step is measured
-COARSE = 0.2  # m, the side of the cells in which slope and roughness are measured
 SIGNIFICANT = 2.2  # times the noise, for a step or a drop
-LEAST_SIZE = 0.03  # m, of a step
-PLAIN = 10  # cm; slope and roughness are not measured next to a higher rise
-TALLEST = 25.0  # m
-DENSE_POINTS, CROWDED = 50_000, 3.0  # of a cloud with more, a third is kept within this many metres
-NEAR = 5.5  # m, within which returns are dense enough for roughness, and for kerbs seen along their length
-MARGIN = 8  # cells
+SOFT_TOP = 0.025  # m of a thing's height that is not counted, since blades and stray returns reach that high
+STEP_REACH, LEAST_STEP = 0.2, 0.03  # m: to either side, within which a step is measured, and of its height
+PLAIN = 10  # cm; next to a higher rise, the ground is not level
+SMOOTHNESS_PERIOD = 0.18  # s; slope and roughness change slowly, and are read five times a second
+
+
+class Smoothness(NamedTuple):
+    slope: Array  # degrees
+    roughness: Array  # mm
+    is_measured: Array
+    seconds: float  # that it stands for
 
 
 class Survey(NamedTuple):
@@ -42,206 +45,33 @@ class Survey(NamedTuple):
     has_return: Array
     rise: Array  # cm, of a step up or of a thing
     drop: Array  # cm
-    void: Array  # 1 where ground should have given a return, and nothing beyond it did
-    slope: Array  # degrees
-    roughness: Array  # mm
-    is_smooth: Array  # 1 where slope and roughness were measured
+    void: Array  # 1 behind an edge that may be a drop
+    smoothness: Smoothness | None
     middle: Callable[[Array], Array]  # from flat indices to the height of the middle of the rise there
     sight: Callable[[Array], Array]  # from flat indices to the height of the lowest line of sight there
 
 
-class _Box(NamedTuple):
-    """The cells round the sensor that a scan covers, with what each has from its place among the rays."""
+class _Lowest:
+    """The lowest return of each cell, and the step up to it from those around, beyond what the slope explains."""
 
-    corner: Array  # of the first, from the sensor's cell
-    place: Array  # flat index into rays × steps
-    noise: Array  # m
-    is_in_range: Array
-
-
-class Surveyor:
-    """Surveys the scans of one sensor."""
-
-    def __init__(self, resolution: float, max_range: float, is_stereo: bool) -> None:
-        self.is_stereo, noise = is_stereo, STEREO_NOISE if is_stereo else LIDAR_NOISE
-        self._resolution, self._steps = resolution, max(math.ceil(max_range / resolution), 4)
-        self._noise = np.polynomial.polynomial.polyval(resolution * np.arange(self._steps), noise).astype(np.float32)
-        angles = (np.arange(RAYS) + 0.5) * math.tau / RAYS
-        self._directions = np.array([np.cos(angles), np.sin(angles)])
-        offsets = np.arange(-self._steps, self._steps + 1, dtype=np.float32)
-        distance, bearing = cv2.cartToPolar(*np.meshgrid(offsets, offsets))
-        ranges = np.minimum(distance, self._steps - 1).astype(np.intp)
-        is_in_range = (ranges < self._steps - 1).view(np.uint8)
-        self._all = _Box(
-            np.full(2, -self._steps), ray_of(bearing) * self._steps + ranges, self._noise[ranges], is_in_range
-        )
-        self._voids = VoidFinder(resolution)
-        self.bearings = np.zeros(0)  # in the world, along which the last scan had returns
-
-    def survey(
-        self, points: Array, view: Viewpoint, body_radius: float, robot_height: float, max_slope: float, seconds: float
-    ) -> Survey | None:
-        """`points` is 3 × n in the sensor's frame. Return None if none is in range."""
-        resolution, steps, position = self._resolution, self._steps, view.world_from_sensor[:3, 3]
-        centre, level = np.floor(position[:2] / resolution).astype(int), float(position[2])
-        base_level = float(view.ground.origin[2]) - level
-        x, y, z, distance, bearing = self._placed(points, view, centre, base_level, body_radius)
-        if not len(z):
-            return None
-
-        place = ray_of(bearing) * steps + distance.astype(np.intp)
-        rays = self._rays(place, z, view, base_level, max_slope)
-        if not rays.has_returns.any():
-            return None
-        box = self._box(rays)
-        ground, support = rays.ground.take(box.place), rays.support.take(box.place) * box.is_in_range
-        every = max(round(COARSE / resolution), 1)
-        surface = Surface(_thinned(ground, every), every * resolution)
-
-        # Left out are overhangs, which are no obstacles, and what was brought in from beyond the range.
-        above = z - rays.ground.take(place)
-        kept = np.flatnonzero((above < robot_height) & (distance < steps - 1))
-        (left, bottom), width = (box.corner - 0.5).tolist(), ground.shape[1]
-        cell = (np.floor(y - bottom) * width + np.floor(x - left)).take(kept).astype(np.intp)
-        lowest = np.full(ground.shape, np.inf, np.float32)
-        np.minimum.at(lowest.ravel(), cell, z.take(kept))
-        has_return = lowest < np.inf
-        returns = np.flatnonzero(has_return)
-        rows = returns // width
-        rows, columns = rows // every, (returns - rows * width) // every  # of the coarse cells
-
-        step = self._steps_up(lowest, returns, surface.trend().take(rows * surface.shape[1] + columns))
-        noise = box.noise * np.maximum(ground * (-1 / STEREO_HEIGHT), 1) if self.is_stereo else box.noise
-        rise = _rises(returns, step, cell, above.take(kept), noise)
-        gaps = rays.falls(LEAST_FALL)
-        drop = drops(rays, gaps, resolution, SIGNIFICANT * self._noise).take(box.place)
-        if self.is_stereo:
-            self._add_kerbs(drop, rays, box, surface, support, every)
-        void = self._void(rays, gaps, box, rise, heading(view.world_from_base), seconds)
-
-        support -= (support == MEASURED) & (drop > 0)  # a shadow is only carried
-        np.maximum(support, has_return * np.uint8(MEASURED), out=support)
-        near_rise = cv2.dilate(rise, np.ones((every + 1, every + 1), np.uint8))
-        is_smooth = inside(_thinned(((support == MEASURED) & (near_rise < PLAIN)).view(np.uint8), every))
-        bumps = roughness(surface.shape, self._near(box, every), rows, columns, step - noise.take(returns))
-        slope, bumps, is_smooth = (_spread(layer, every, ground.shape) for layer in (surface.slope(), bumps, is_smooth))
-        return Survey(
-            centre + box.corner,
-            ground + level,
-            support,
-            has_return,
-            rise,
-            drop,
-            void,
-            slope,
-            bumps,
-            is_smooth,
-            lambda index: level + _middles(index, rise, lowest, ground),
-            lambda index: level + rays.sight(box.place.take(index)),
-        )
-
-    def _placed(
-        self, points: Array, view: Viewpoint, centre: Array, base_level: float, body_radius: float
-    ) -> list[Array]:
-        """Return x, y, z, distance and bearing of the returns that count. Only z is in metres, and not in cells."""
-        resolution, limit = self._resolution, self._steps - 1
-        pose, middle = view.world_from_sensor, (centre + 0.5) * resolution
-        with np.errstate(all="ignore"):
-            x, y, z = (pose[:3, :3] * [[1 / resolution], [1 / resolution], [1]]).astype(np.float32) @ points
-            # A point that is no reading fails these tests: it is not finite, or lies at the sensor itself.
-            squares = x * x + y * y
-            is_kept = squares > (CROWDED / resolution) ** 2 if len(z) > DENSE_POINTS else squares > 2
-            is_kept[::3] = squares[::3] > 2
-            is_kept &= (squares < limit**2) | (z < base_level - DEEP)
-            kept = np.flatnonzero(is_kept)
-            shift = ((pose[:2, 3] - middle) / resolution).tolist()
-            x, y, z = x.take(kept) + shift[0], y.take(kept) + shift[1], z.take(kept)
-            if not len(kept):
-                return [z] * 5
-            distance, bearing = (values[0] for values in cv2.cartToPolar(x[None], y[None]))
-
-            # A return from beyond the range counts where its line of sight leaves the range, if that is underground.
-            far = np.flatnonzero(~(distance < limit))
-            z[far] *= limit / distance[far]
-            unused = [far[~(z[far] < base_level - DEEP)], np.flatnonzero(~(np.abs(z) < TALLEST))]
-        x[far], y[far], distance[far] = 0, 0, limit
-        unused.append(self._on_body(x, y, z - base_level, distance, view.world_from_base, middle, body_radius))
-        # Moving the few that do not count to the robot's own step, which is overwritten, is faster than removing them.
-        index = np.concatenate(unused)
-        distance[index], bearing[index], z[index] = 0, 0, np.inf
-        return [x, y, z, distance, bearing]
-
-    def _on_body(
-        self, x: Array, y: Array, z: Array, distance: Array, base: Array, middle: Array, radius: float
-    ) -> Array:
-        """Return the indices of the returns from the robot itself. `z` is from the ground under it."""
-        resolution = self._resolution
-        base_x, base_y = ((base[:2, 3] - middle) / resolution).tolist()
-        near = np.flatnonzero(distance < radius / resolution + math.hypot(base_x, base_y))
-        east, north, up = (x[near] - base_x) * resolution, (y[near] - base_y) * resolution, base[:3, 2].tolist()
-        return near[
-            (np.hypot(east, north) < radius) & (east * up[0] + north * up[1] + z[near] * up[2] > BODY_CLEARANCE)
-        ]
-
-    def _rays(self, place: Array, z: Array, view: Viewpoint, base_level: float, max_slope: float) -> Rays:
-        lowest = np.full((RAYS, self._steps), np.inf, np.float32)
-        np.minimum.at(lowest.ravel(), place, z)
-        up = view.world_from_base[:3, 2]
-        tilts, steepest = -up[:2] @ self._directions / max(up[2], 0.5), math.tan(math.radians(max_slope + 5))
-        rays = Rays(lowest, base_level, tilts, self._resolution, steepest)
-        self.bearings = np.flatnonzero(rays.has_returns) * math.tau / RAYS
-        return rays
-
-    def _box(self, rays: Rays) -> _Box:
-        """Return the box that holds the sensor and the rays with ground."""
-        steps = self._steps
-        ends = steps * self._directions[:, rays.has_returns | (rays.support[:, -1] > 0)]
-        low = np.maximum(steps + ends.min(axis=1, initial=0) - MARGIN, 0).astype(int)
-        high = np.minimum(steps + ends.max(axis=1, initial=0) + MARGIN, 2 * steps).astype(int) + 1
-        area = np.s_[low[1] : high[1], low[0] : high[0]]
-        return _Box(low - steps, *(np.ascontiguousarray(values[area]) for values in self._all[1:]))
-
-    def _steps_up(self, lowest: Array, returns: Array, trend: Array) -> Array:
-        """Return how far each cell's lowest return is above those around it, beyond what the slope explains."""
-        reach = max(round(STEP_REACH / self._resolution), 1)
-        around = cv2.erode(lowest, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
-        return lowest.take(returns) - around.take(returns) - trend * (reach * self._resolution)
-
-    def _near(self, box: _Box, every: int) -> tuple[slice, slice]:
-        """Return the coarse cells of the box that are `NEAR` the sensor."""
-        reach = round(NEAR / self._resolution)
-        rows, columns = (slice(max(-reach - c, 0) // every, (reach - c) // every) for c in box.corner[::-1].tolist())
-        return rows, columns
-
-    def _add_kerbs(self, drop: Array, rays: Rays, box: _Box, surface: Surface, support: Array, every: int) -> None:
-        near = self._near(box, every)
-        xs, ys = (
-            np.arange(start, start + count, every, dtype=np.float32)[part] * self._resolution
-            for start, count, part in zip(box.corner, drop.shape[::-1], near[::-1], strict=True)
-        )
-        kerbs = surface.kerbs(near, xs, ys) * (support[::every, ::every][near] == MEASURED)
-        if kerbs.any():
-            ray, along = np.divmod(box.place[::every, ::every][near], self._steps)
-            # The ground also seems to fall behind a thing, and to level out where the returns end.
-            kerbs *= along < np.minimum(rays.first_thing, rays.last).take(ray) - MARGIN
-            part = drop[every * near[0].start :, every * near[1].start :][: every * len(ys), : every * len(xs)]
-            np.maximum(part, _spread(kerbs, every, part.shape), out=part)
-
-    def _void(self, rays: Rays, gaps: Gaps, box: _Box, rise: Array, yaw: float, seconds: float) -> Array:
-        def is_level(ray: Array, along: Array) -> Array:
-            """Whether nothing stands near places on the rays."""
-            column, row = (self._directions[:, ray] * (along + 0.5) + (0.5 - box.corner[:, None])).astype(int)
-            return cv2.dilate(rise, np.ones((5, 5), np.uint8)).take(row * len(rise[0]) + column, mode="clip") < PLAIN
-
-        voids = self._voids(rays, gaps, yaw, seconds, is_level)
-        return np.zeros_like(rise) if voids is None else voids.take(box.place)
+    def __init__(self, cell: Array, z: Array, box: Surroundings, surface: Surface) -> None:
+        self.height = np.full(box.place.shape, np.inf, np.float32)
+        np.minimum.at(self.height.ravel(), cell, z)
+        self.has_return = self.height < np.inf
+        self.cells = np.flatnonzero(self.has_return)
+        self.coarse_cells = rows, columns = box.coarse_of(self.cells)
+        reach = max(round(STEP_REACH / box.resolution), 1)
+        around = cv2.erode(self.height, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8))
+        trend = surface.trend().take(rows * surface.shape[1] + columns) * (reach * box.resolution)
+        self.steps = self.height.take(self.cells) - around.take(self.cells) - trend
 
 
-def _rises(returns: Array, step: Array, cell: Array, above: Array, noise: Array) -> Array:
-    """Return the centimetres of each cell's step, or of its highest point above the ground."""
+def _rises(lowest: _Lowest, cell: Array, above: Array, noise: Array) -> Array:
+    """Return the centimetres of each cell's step, or of its highest return `above` the ground."""
     rise = np.zeros(noise.shape, np.uint8)
-    steps = np.flatnonzero(step > np.maximum(SIGNIFICANT * noise.take(returns), LEAST_SIZE))
-    rise.put(returns.take(steps), np.minimum(100 * step.take(steps) + 0.5, 255).astype(np.uint8))
+    high = np.flatnonzero(lowest.steps > LEAST_STEP)
+    cells, steps = lowest.cells.take(high), lowest.steps.take(high)
+    rise.put(cells, np.minimum(100 * steps + 0.5, 255).astype(np.uint8) * (steps > SIGNIFICANT * noise.take(cells)))
     raised = np.flatnonzero(above > SOFT_TOP + LEAST_FALL)
     cell, tops = cell.take(raised), above.take(raised) - SOFT_TOP
     doubt = noise.take(cell)
@@ -250,15 +80,97 @@ def _rises(returns: Array, step: Array, cell: Array, above: Array, noise: Array)
     return rise
 
 
-def _thinned(layer: Array, every: int) -> Array:
-    return np.ascontiguousarray(layer[::every, ::every])
-
-
-def _middles(index: Array, rise: Array, lowest: Array, ground: Array) -> Array:
+def _middles(index: Array, rise: Array, lowest: _Lowest, ground: Array) -> Array:
     """A thing stands on the ground, and a step's cell is on its top."""
     half = rise.take(index) * np.float32(0.005)
-    return np.where(half > PLAIN / 100, ground.take(index) + half, lowest.take(index) - half)
+    return np.where(half > PLAIN / 100, ground.take(index) + half, lowest.height.take(index) - half)
 
 
-def _spread(coarse: Array, every: int, shape: tuple[int, ...]) -> Array:
-    return cv2.resize(coarse, None, fx=every, fy=every, interpolation=cv2.INTER_NEAREST)[: shape[0], : shape[1]]
+def _kerbs(rays: Rays, box: Surroundings, surface: Surface) -> Array:
+    place, kerbs = box.coarse(box.place)[box.near], np.zeros(surface.shape, np.uint8)
+    ray, along = np.divmod(place, box.steps)
+    # The ground also seems to fall behind a thing, and to level out where the returns end.
+    is_clear = (along < np.minimum(rays.first_thing, rays.last).take(ray) - MARGIN) & (
+        rays.support.take(place) == MEASURED
+    )
+    kerbs[box.near] = surface.kerbs(box.near, *box.near_offsets()) * is_clear
+    return box.fine(kerbs)
+
+
+def _is_level(places: Array, box: Surroundings, rise: Array) -> Array:
+    """Return whether nothing stands near places on the rays."""
+    ray, along = np.divmod(places, box.steps)
+    cells = box.cells_at(*DIRECTIONS[:, ray] * (along + 0.5))
+    return cv2.dilate(rise, np.ones((5, 5), np.uint8)).take(cells, mode="clip") < PLAIN
+
+
+def _smoothness(
+    box: Surroundings, surface: Surface, lowest: _Lowest, is_level: Array, noise: Array, seconds: float
+) -> Smoothness:
+    bumps = roughness(surface.shape, box.near, *lowest.coarse_cells, lowest.steps - noise.take(lowest.cells))
+    return Smoothness(box.fine(surface.slope()), box.fine(bumps), box.fine(inside(box.coarse(is_level))), seconds)
+
+
+class Surveyor:
+    """Surveys the scans of one sensor."""
+
+    def __init__(self, resolution: float, max_range: float, is_stereo: bool) -> None:
+        self.is_stereo, self.bearings = is_stereo, np.zeros(0)  # in the world, along which the last scan had returns
+        ranges = resolution * np.arange(max(math.ceil(max_range / resolution), 4), dtype=np.float32)
+        self._noise = np.polyval((STEREO_NOISE if is_stereo else LIDAR_NOISE)[::-1], ranges).astype(np.float32)
+        self._whole, self._voids = Surroundings.whole(resolution, self._noise), VoidFinder(resolution)
+        self._since_smoothness = 0.0  # s
+
+    def survey(
+        self, points: Array, view: Viewpoint, body_radius: float, robot_height: float, max_slope: float, seconds: float
+    ) -> Survey | None:
+        """`points` is 3 × n in the sensor's frame. Return None if none is in range."""
+        resolution, (*position, level) = self._whole.resolution, view.world_from_sensor[:3, 3].tolist()
+        returns = place_returns(points, view, resolution, self._whole.steps, body_radius)
+        if returns is None or not (rays := self._rays(returns, view, max_slope)).has_returns.any():
+            return None
+        box = self._whole.holding(rays.has_returns | (rays.support[:, -1] > 0))
+        ground, support = rays.ground.take(box.place), rays.support.take(box.place) * box.is_in_range
+        surface = Surface(box.coarse(ground), box.every * resolution)
+        noise = box.noise * np.maximum(ground * (-1 / STEREO_HEIGHT), 1) if self.is_stereo else box.noise
+
+        above = returns.z - rays.ground.take(returns.place)
+        kept = np.flatnonzero((above < robot_height) & returns.is_in_range)  # an overhang is no obstacle
+        cell = box.cells_at(returns.x, returns.y).take(kept)
+        lowest = _Lowest(cell, returns.z.take(kept), box, surface)
+        rise = _rises(lowest, cell, above.take(kept), noise)
+
+        gaps = rays.falls(LEAST_FALL)
+        drop = drops(rays, gaps, resolution, SIGNIFICANT * self._noise).take(box.place)
+        if self.is_stereo:
+            drop = np.maximum(drop, _kerbs(rays, box, surface))
+        voids = self._voids(rays, gaps, heading(view.world_from_base), seconds, lambda at: _is_level(at, box, rise))
+        support -= (support == MEASURED) & (drop > 0)  # a shadow is only carried
+        np.maximum(support, lowest.has_return * np.uint8(MEASURED), out=support)
+
+        smoothness, self._since_smoothness = None, self._since_smoothness + seconds
+        if self._since_smoothness >= SMOOTHNESS_PERIOD:
+            is_level = (support == MEASURED) & (cv2.dilate(rise, np.ones((box.every + 1,) * 2, np.uint8)) < PLAIN)
+            smoothness = _smoothness(box, surface, lowest, is_level.view(np.uint8), noise, self._since_smoothness)
+            self._since_smoothness = 0
+        return Survey(
+            np.floor(np.divide(position, resolution)).astype(int) + box.corner,
+            ground + level,
+            support,
+            lowest.has_return,
+            rise,
+            drop,
+            np.zeros_like(rise) if voids is None else voids.take(box.place),
+            smoothness,
+            lambda index: level + _middles(index, rise, lowest, ground),
+            lambda index: level + rays.sight(box.place.take(index)),
+        )
+
+    def _rays(self, returns: Returns, view: Viewpoint, max_slope: float) -> Rays:
+        lowest = np.full((RAYS, self._whole.steps), np.inf, np.float32)
+        np.minimum.at(lowest.ravel(), returns.place, returns.z)
+        up, base_level = view.world_from_base[:3, 2], float(view.ground.origin[2] - view.world_from_sensor[2, 3])
+        tilts, steepest = -up[:2] @ DIRECTIONS / max(up[2], 0.5), math.tan(math.radians(max_slope + 5))
+        rays = Rays(lowest, base_level, tilts, self._whole.resolution, steepest)
+        self.bearings = np.flatnonzero(rays.has_returns) * math.tau / RAYS
+        return rays

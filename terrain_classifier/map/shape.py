@@ -43,7 +43,7 @@ def update_height(window: Cells, area: Area, survey: Survey) -> Array:
 
 def update_mean(layer: Array, measured: Array, is_measured: Array, seconds: float) -> None:
     """A running mean, in which 0 is no value yet."""
-    share = max(seconds / MEMORY, 0.25)  # less would be lost in rounding
+    share = min(seconds / MEMORY, 1)
     mean = cv2.addWeighted(layer, 1 - share, measured, share, 0)
     cv2.copyTo(np.maximum(mean, measured * (layer == 0)), is_measured, layer)
 
@@ -80,8 +80,9 @@ def update_marks(
 def fuse_shape(window: Cells, area: Area, survey: Survey, seconds: float) -> None:
     """Add a survey of an area of the window, that stands for `seconds` of looking."""
     misplaced = update_height(window, area, survey)
-    update_mean(window["slope"][area], survey.slope, survey.is_smooth, seconds)
-    update_mean(window["roughness"][area], survey.roughness, survey.is_smooth, seconds)
+    if smoothness := survey.smoothness:
+        update_mean(window["slope"][area], smoothness.slope, smoothness.is_measured, smoothness.seconds)
+        update_mean(window["roughness"][area], smoothness.roughness, smoothness.is_measured, smoothness.seconds)
 
     def is_seen_through(index: Array, cells: Array) -> Array:
         """Whether the sensor looks through the lower half of a rise, or sees level ground all round it."""

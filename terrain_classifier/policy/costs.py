@@ -1,7 +1,6 @@
 """What each cell of the map costs a robot."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -12,7 +11,7 @@ from terrain_classifier.geometry.ground import MEASURED
 from terrain_classifier.map.layers import LASTING, Cells, PackedCells, crop
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.profile import Profile
-from terrain_classifier.policy.shape import LIMIT, SHAPE_COSTS, SHAPE_LAYERS, may_cost, severities
+from terrain_classifier.policy.shape import KINDS, LIMIT, SHAPE_COSTS, Kind, Places
 
 UNSEEN, LETHAL = -1, 100
 LETHAL_CERTAINTY = 0.8
@@ -41,21 +40,22 @@ def cell_costs(cells: Cells, profile: Profile) -> Array:
     costs[labelled] = _label_costs(crop(cells, labelled), profile)
     if "support" in cells:
         costs += ((costs == UNSEEN) & (cells["support"] == MEASURED)) * np.int8(profile.unseen_cost - UNSEEN)
-        shaped = np.flatnonzero(may_cost(cells, profile.limits))
-        places = np.divmod(shaped, len(costs.T))
-        names = [*SHAPE_LAYERS, *["probabilities"] * bool(profile.through.any())]
-        raised = _shape_costs({name: cells[name][places][None] for name in names}, profile)[0] if len(shaped) else 0
-        before = costs.take(shaped)
-        before[(before == UNSEEN) & (raised > 0)] = profile.unseen_cost
-        costs.put(shaped, np.where(raised, np.maximum(before, raised), before))
+        for kind in KINDS:
+            if len(shaped := np.flatnonzero(kind.may_cost(cells, profile.limits))):
+                raised = _shape_costs(kind, cells, np.divmod(shaped, cells["weight"].shape[1]), profile)
+                before = costs.take(shaped)
+                costs.put(
+                    shaped,
+                    np.where(raised, np.maximum(np.where(before < 0, profile.unseen_cost, before), raised), before),
+                )
     return costs
 
 
-def _shape_costs(cells: Cells, profile: Profile) -> Array:
-    kinds = severities(cells, profile)
-    costs = SHAPE_COSTS.take(reduce(np.maximum, kinds.values()))
-    for kind, mark in (("a step", "rise"), ("a drop", "drop")) if profile.limits.lethal else ():
-        costs[(kinds[kind] > LIMIT) & (cells[f"{mark}_evidence"] >= 100 * LASTING)] = LETHAL
+def _shape_costs(kind: Kind, cells: Cells, places: Places, profile: Profile) -> Array:
+    severity = kind.severity(cells, places, profile)
+    costs = SHAPE_COSTS.take(severity)
+    if kind.can_be_lethal and profile.limits.lethal:
+        costs[(severity > LIMIT) & (cells[f"{kind.layer}_evidence"][places] >= 100 * LASTING)] = LETHAL
     return costs
 
 

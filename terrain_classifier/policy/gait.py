@@ -13,7 +13,7 @@ from terrain_classifier.geometry.rig import Motion
 from terrain_classifier.map.layers import Cells
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.profile import Profile
-from terrain_classifier.policy.shape import LIMIT, severities
+from terrain_classifier.policy.shape import KINDS, LIMIT
 from terrain_classifier.policy.way import Way
 
 LEAST_SEEN = 0.5  # of the footprint
@@ -62,8 +62,8 @@ def _class_limits(present: Array, profile: Profile) -> list[_Limit]:
 
 def _shape_limits(cells: Cells, profile: Profile) -> Iterator[_Limit]:
     """Speed and gait fall evenly, from the robot's best on mild ground to its most cautious at its limit."""
-    for kind, severity in severities(cells, profile).items() if "support" in cells else ():
-        by_point = np.sort(severity, axis=1)[:, -LEAST_SAMPLES]
+    for kind in KINDS if "support" in cells else ():
+        by_point = np.sort(kind.severity(cells, ..., profile), axis=1)[:, -LEAST_SAMPLES]
         if (ease := min((LIMIT - int(by_point.max())) / (LIMIT - MILD), 1)) < 1:
             ease, lowest = (
                 max(round(5 * ease) / 5, 0),
@@ -71,7 +71,7 @@ def _shape_limits(cells: Cells, profile: Profile) -> Iterator[_Limit]:
             )  # in steps, so that it holds still
             gait = min(int(ease * len(profile.gaits)), len(profile.gaits) - 1)
             yield _Limit(
-                lowest + ease * (100 - lowest), gait, f"{kind} {'ahead' if by_point.argmax() else 'underfoot'}"
+                lowest + ease * (100 - lowest), gait, f"{kind.name} {'ahead' if by_point.argmax() else 'underfoot'}"
             )
 
 

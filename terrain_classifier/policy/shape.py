@@ -1,6 +1,8 @@
 """How hard the shape of the ground is for a robot."""
 
-import cv2
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
@@ -10,38 +12,49 @@ from terrain_classifier.policy.profile import Limits, Profile
 
 LIMIT = 100  # the severity of what the robot can just manage
 EASY = 50  # the severity up to which shape adds no cost
-VOID = 99  # ground that was not seen may be water or glass, so it is not a hazard by itself
 COST_AT_LIMIT = 65
 NOTICED = 15  # evidence; a mark with less may be one false return
 YIELDING_CERTAINTY = 0.6
 
-SHAPE_LAYERS = "rise", "drop", "void", "rise_evidence", "drop_evidence", "void_evidence", "slope", "roughness"
 SHAPE_COSTS = np.interp(np.arange(256), [EASY, LIMIT, LIMIT + 1], [0, COST_AT_LIMIT, MAX_COST]).round().astype(np.int8)
 
 
-def may_cost(cells: Cells, limits: Limits) -> Array:
-    """Return the few cells whose severity can be above `EASY`."""
-    is_marked = (cells["rise_evidence"] | cells["drop_evidence"] | cells["void_evidence"]) >= NOTICED
-    slope, roughness = int(limits.slope * EASY / LIMIT), int(1000 * limits.roughness * EASY / LIMIT)
-    return is_marked | (cells["slope"] > slope) | (cells["roughness"] > roughness)
+Places = Any  # an index into a layer
 
 
-def severities(cells: Cells, profile: Profile) -> dict[str, Array]:
-    """Return each kind of shape, by its name for people, as uint8 percent of the robot's limit."""
-    limits = profile.limits
-    rise, drop, void = (cells[name] * (cells[f"{name}_evidence"] >= NOTICED) for name in ("rise", "drop", "void"))
-    roughness = cells["roughness"]
-    if profile.through.any():
-        shaped = np.nonzero(rise | roughness)
-        probabilities = cells["probabilities"][shaped]
-        through = profile.through[probabilities.argmax(axis=1)] * (probabilities.max(axis=1) >= YIELDING_CERTAINTY)
-        rise[shaped] *= rise[shaped] > 100 * through
-        roughness = roughness.copy()
-        roughness[shaped] *= through == 0
-    return {
-        "a step": cv2.convertScaleAbs(rise, alpha=1 / limits.step),
-        "a drop": cv2.convertScaleAbs(drop, alpha=1 / limits.drop),
-        "a slope": cv2.convertScaleAbs(cells["slope"], alpha=100 / limits.slope),
-        "rough ground": np.minimum(cv2.convertScaleAbs(roughness, alpha=0.1 / limits.roughness), LIMIT),
-        "an edge with unseen ground behind it": void * np.uint8(VOID),
-    }
+class Kind(NamedTuple):
+    """A kind of shape."""
+
+    name: str  # for people
+    layer: str
+    limit: Callable[[Limits], float]  # in the layer's units
+    is_mark: bool = False
+    can_be_lethal: bool = False
+    most: int = 255  # severity
+
+    def may_cost(self, cells: Cells, limits: Limits) -> Array:
+        """Return the few cells whose severity is above `EASY`."""
+        return cells[self.layer] > min(int(self.limit(limits) * EASY / LIMIT), 255)
+
+    def severity(self, cells: Cells, places: Places, profile: Profile) -> Array:
+        """Return the uint8 percent of the robot's limit."""
+        values = cells[self.layer][places]
+        if self.is_mark:
+            values = values * (cells[f"{self.layer}_evidence"][places] >= NOTICED)
+        if self.layer in ("rise", "roughness") and profile.through.any():
+            probabilities = cells["probabilities"][places]
+            through = profile.through[probabilities.argmax(axis=-1)] * (
+                probabilities.max(axis=-1) >= YIELDING_CERTAINTY
+            )
+            values = values * (values > 100 * through if self.is_mark else through == 0)
+        return np.minimum(values * np.float32(LIMIT / self.limit(profile.limits)) + 0.5, self.most).astype(np.uint8)
+
+
+KINDS = (
+    Kind("a step", "rise", lambda limits: 100 * limits.step, is_mark=True, can_be_lethal=True),
+    Kind("a drop", "drop", lambda limits: 100 * limits.drop, is_mark=True, can_be_lethal=True),
+    Kind("a slope", "slope", lambda limits: limits.slope),
+    Kind("rough ground", "roughness", lambda limits: 1000 * limits.roughness, most=LIMIT),
+    # What was not seen may be water or glass, so it is no hazard by itself.
+    Kind("an edge with unseen ground behind it", "void", lambda _: 1, is_mark=True, most=LIMIT),
+)
