@@ -23,6 +23,7 @@ LEAST_ANGLE = math.radians(1.5)  # of doubt in a line of sight, however fine the
 TRUST = 3.0  # such angles below the horizon; nearer to it, one of them covers over a third of the distance
 FOOT_DEPTH = 0.3  # m
 WAVER = 0.6  # m
+SAMPLES = 3  # a patch, along a bearing
 SIDE_PROBE = 3  # patches
 RISING = 2.0  # angles of doubt above the horizon, at which ground proves that the plane is wrong
 HALF_WEIGHT = 0.25  # m of ground in one patch, at which its evidence counts half
@@ -153,8 +154,10 @@ class GroundProjector:
         """
         if not (self._kinds == UPRIGHT).any():
             return np.full(len(self.bearings), np.inf, np.float32), np.full(len(self.bearings), -1)
-        # Down to the ground in steps of a third of a patch, then up from the horizon in steps of two.
-        edges = self._height / np.tan(np.arange(self._lowest, math.atan2(self._height, self.reach), -self._step / 1.5))
+        # Down to the ground in steps of part of a patch, then up from the horizon in steps of two.
+        edges = self._height / np.tan(
+            np.arange(self._lowest, math.atan2(self._height, self.reach), -self._patch_angle / SAMPLES)
+        )
         edges = np.append(edges, self.reach).astype(np.float32)
         rises = np.tan(np.minimum(self._doubt * np.arange(RISING, RISING + 12, 2, dtype=np.float32), 1))
         ranges = np.append((edges[1:] + edges[:-1]) / 2, np.ones_like(rises))[:, None]
@@ -169,10 +172,17 @@ class GroundProjector:
         if self._occlusion:
             is_upright[sky:] &= ~self._occlusion.is_measured
         first, each = is_upright.argmax(axis=0), np.arange(len(self.bearings))
-        foot = np.where(is_upright[first, each], edges.take(first, mode="clip"), np.float32(np.inf))
-        patch = patches[first, each]
-        is_cut = (patches[first - 1, each] < 0) & (self._ray_heights.take(patch) > -0.7 * math.sin(self._lowest))
-        return foot, np.where(is_cut, -1, patch)
+        # The lowest patch of a thing also holds ground, so the next one up says better what it is.
+        above = np.minimum(first + SAMPLES, len(patches) - 1)
+        patch = patches[np.where(is_upright[above, each], above, first), each]
+        is_cut = (patches[first - 1, each] < 0) & (
+            self._ray_heights.take(patches[first, each]) > -0.7 * math.sin(self._lowest)
+        )
+        # And a patch below it that the classifier could not name is most likely its foot.
+        below = np.maximum(first - SAMPLES, 0)
+        is_unnamed = (self._kinds.take(patches[below, each]) == NOTHING) & (patches[below, each] >= 0) & (first < sky)
+        foot = edges.take(np.where(is_unnamed, below, first), mode="clip")
+        return np.where(is_upright[first, each], foot, np.float32(np.inf)), np.where(is_cut, -1, patch)
 
     def _cells_around(self, distances: Array) -> tuple[Array, Array, Array]:
         """Return the first cell of the box that holds the fan out to these distances, and its centres along x and y."""

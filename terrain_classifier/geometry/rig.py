@@ -16,7 +16,7 @@ from terrain_classifier.geometry.ground import Plane
 from terrain_classifier.geometry.transforms import Transform, TransformBuffer, Vector, heading, pose_matrix, quaternion
 
 LINK_FROM_OPTICAL = pose_matrix((0, 0, 0), (-0.5, 0.5, -0.5, 0.5))  # REP 103
-TRACK_STEP, TRACK_POINTS = 0.2, 15  # m between the points, and the points, to which the slope is fitted
+TRACK_STEP, TRACK_LENGTH = 0.2, 3.0  # m between the points to which the slope is fitted, and from first to last
 MOTION_SPAN = 0.3  # s over which velocity is measured
 
 
@@ -63,7 +63,8 @@ class Rig:
         self._clock = clock
         self._transforms, self._attitudes = TransformBuffer(), TransformBuffer()
         self._imu_frame: str | None = None
-        self._track: deque[Array] = deque(maxlen=TRACK_POINTS)
+        self._track: deque[Array] = deque(maxlen=100)
+        self._fitted = np.zeros(2)  # the slope of the track
         self.has_odometry = False
 
     @property
@@ -154,10 +155,15 @@ class Rig:
 
     def _slope(self, ground_origin: Array) -> Array:
         """Fit a plane to the last metres driven. The body's own tilt cannot tell a slope from the body pitching."""
-        if not self._track or math.dist(self._track[-1], ground_origin) > TRACK_STEP:
-            self._track.append(ground_origin)
-            points = np.array(self._track)
+        track = self._track
+        if not track or math.dist(track[-1], ground_origin) > TRACK_STEP:
+            track.append(ground_origin)
+            while len(track) > 2 and math.dist(track[1], ground_origin) > TRACK_LENGTH:
+                track.popleft()
+            points = np.array(track)
             points -= points.mean(axis=0)
-            level = 0.1 * np.eye(2)  # m²; keeps the plane level across the track, where nothing is known
-            self._fitted = np.linalg.solve(points[:, :2].T @ points[:, :2] + level, points[:, :2].T @ points[:, 2])
+            # Across a nearly straight track nothing is known, so there the plane is kept level.
+            spreads, axes = np.linalg.eigh(points[:, :2].T @ points[:, :2])
+            spreads += 0.1 + spreads[1] * np.array([0.2, 0])  # m²
+            self._fitted = axes @ (axes.T @ points[:, :2].T @ points[:, 2] / spreads)
         return self._fitted

@@ -52,9 +52,10 @@ class Activation:
             self._node.destroy_service(service)
 
     def _receive(self, stream: Stream[Any], message: Any) -> None:
-        if self._pipeline.admit(stream, stamp_of(message)):
+        if self._pipeline.admit(stream, stamp := stamp_of(message)):
             received = time.monotonic()
-            self._inputs.take_poses()
+            if stream.is_due(stamp):
+                self._inputs.take_poses()
             if stream.calibration is None:
                 self._inputs.take_calibration(stream)
             self._worker.submit(stream.name, (stream, message, received))

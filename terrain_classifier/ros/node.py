@@ -32,6 +32,10 @@ class TerrainNode(LifecycleNode):
         self._outputs: Publishers | None = None
         self._activation: Activation | None = None
 
+    @property
+    def is_ticking(self) -> bool:
+        return self._activation is not None
+
     def start(self) -> bool:
         return bool(self.trigger_configure() == SUCCESS and self.trigger_activate() == SUCCESS)
 
@@ -108,7 +112,7 @@ def main() -> int:
             return 1
         while not signals:
             try:
-                executor.spin_once(timeout_sec=0.5)
+                executor.spin_once(None if node.is_ticking else 0.5)  # a timeout costs a new timer for each message
             except (UnicodeDecodeError, rclpy.impl.implementation_singleton.rclpy_implementation.RCLError) as error:
                 # rclpy raises these for a message with bad text, and for a lifecycle request out of turn.
                 node.get_logger().warning(f"a message or request was refused: {error}", throttle_duration_sec=30)

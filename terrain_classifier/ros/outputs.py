@@ -22,7 +22,7 @@ from terrain_classifier.methods.classifier import Result
 from terrain_classifier.overlay import Painter, palette
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.policy.gait import Advice
-from terrain_classifier.ros.subscriptions import LATCHED
+from terrain_classifier.ros.subscriptions import LATCHED, NeverReady
 from terrain_classifier.sensors.camera import CameraStream
 
 PICTURES = ("labels", 5), ("confidence", 5), ("overlay", 1)  # each camera's topics, and their depths
@@ -69,7 +69,8 @@ class Publishers:
             if settings.speed_limit:
                 topics["speed_limit"] = SpeedLimit, 1
         self._all: dict[str, Publisher] = {
-            topic: node.create_publisher(kind, topic, qos) for topic, (kind, qos) in topics.items()
+            topic: node.create_publisher(kind, topic, qos, callback_group=NeverReady())
+            for topic, (kind, qos) in topics.items()
         }
         self._packed_colours = palette(pipeline.classes) @ np.array([1 << 16, 1 << 8, 1])
         self._paint = Painter(pipeline.classes)

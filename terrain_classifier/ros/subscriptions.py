@@ -12,8 +12,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class _NeverReady(ReentrantCallbackGroup):
-    """Keeps a subscription out of the executor."""
+class NeverReady(ReentrantCallbackGroup):
+    """Keeps an entity and its events out of the executor, which goes over all that it holds twice for each message."""
 
     def can_execute(self, entity: Any) -> bool:
         return False
@@ -62,7 +62,7 @@ class MatchedSubscription:
                 topic,
                 self._callback or (lambda _: None),
                 qos,
-                callback_group=None if self._callback else _NeverReady(),
+                callback_group=None if self._callback else NeverReady(),
             )
 
     def take(self, raw: bool = False) -> list[Any]:

@@ -162,6 +162,15 @@ def test_a_hill_is_followed_where_odometry_has_height():
     assert_band_at(robot, 6, 7)
 
 
+def test_a_nearly_straight_track_does_not_tilt_the_ground_sideways():
+    robot = Robot()
+    for step in range(12):  # a fast robot that drifts 4 cm aside and up on every other step
+        robot.now, robot.pose = robot.now + 0.3, (3.0 * step, 0.04 * (step % 2), 0)
+        robot.odometry(z=0.04 * (step % 2))
+        robot.show(view(band(36, 37), *robot.pose))
+    assert [robot.cost(x, y) // 25 for y in (-2, 2) for x in (35.6, 36.5, 37.6)] == [0, 3, 0] * 2
+
+
 def test_late_stamps_are_corrected_by_the_offset():
     robot = Robot(stamp_offset=-0.4)
     for step in range(25):
