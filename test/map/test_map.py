@@ -17,6 +17,7 @@ from helpers import (
 )
 
 from terrain_classifier.common.files import share_directory
+from terrain_classifier.geometry.camera import Calibration
 from terrain_classifier.geometry.transforms import Transform, quaternion
 from terrain_classifier.sensors.messages import OCCUPANCY_GRID
 from terrain_classifier.sources.plain import build
@@ -215,3 +216,22 @@ def test_any_drive_keeps_the_map_consistent(seed):
     near = robot.terrain.cells_at(cells((-10, 10), (-10, 10)) + robot.pose[:2])
     assert near["weight"].any()
     np.testing.assert_allclose(near["probabilities"].sum(axis=1), near["weight"] > 0, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("with_range", [False, True])
+def test_any_mount_and_lens_can_be_mapped(with_range):
+    rng, labelled = np.random.default_rng(0), 0
+    for _ in range(60):
+        mount = {"pitch": rng.choice([-45, 0, 30, 89, 90]), "roll": rng.uniform(-180, 180), "yaw": rng.uniform(0, 360)}
+        mount |= {"height": rng.choice([0.05, 1, 30]), "x": rng.choice([0, 3])}
+        sizes = {"resolution": rng.choice([0.05, 0.1, 1]), "max_range": rng.choice([1, 8])}
+        robot = Robot(**{f"camera_{k}": v for k, v in mount.items()}, **sizes, points="points" * with_range)
+        focal, model = rng.choice([150, 400, 4000]), rng.choice(["plumb_bob", "equidistant"])
+        robot.camera.calibration = Calibration(640, 480, (focal, 0, 320, 0, focal, 240, 0, 0, 1), model=str(model))
+        robot.odometry()
+        robot.show(rng.choice([ASPHALT, ASPHALT, OBSTACLE, SKY, 255], (10, 10)).repeat(3, 0).repeat(4, 1))
+        costs = robot.pipeline.tick().costmap.values
+        assert set(np.unique(costs)) <= {0, 35, 98}
+        labelled += (costs != 35).any()
+    assert labelled > 15
