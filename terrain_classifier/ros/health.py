@@ -42,8 +42,7 @@ class Health:
     def statuses(self, reports: list[Report], advice: Advice, dropped: Mapping[str, int]) -> list[DiagnosticStatus]:
         """Log new problems. If statuses are due, return the node's and, with several cameras, one for each."""
         now, several = time.monotonic(), len(self._cameras) > 1
-        only = "" if several else next(iter(self._cameras))
-        named = [r._replace(detail=f"{r.sensor}: {r.detail}") if r.sensor and r.sensor != only else r for r in reports]
+        named = [self._named(report) for report in reports]
         current = {(report.problem, report.sensor): report for report in named}
         for key, report in current.items():
             if now - self._started > SETTLING and now - self._logged.get(key, -math.inf) > LOG_PERIOD:
@@ -60,6 +59,11 @@ class Health:
             own = [report for report in reports if report.sensor == camera]
             statuses.append(self._status(f"{name}: {camera}", [camera], own, dropped))
         return statuses
+
+    def _named(self, report: Report) -> Report:
+        """Say which sensor a report is about, unless it is the only camera or the report says so itself."""
+        is_plain = not report.sensor or [report.sensor] == list(self._cameras) or report.problem == Problem.NO_RANGE
+        return report if is_plain else report._replace(detail=f"{report.sensor}: {report.detail}")
 
     def _status(
         self, name: str, cameras: list[str], reports: list[Report], dropped: Mapping[str, int]
