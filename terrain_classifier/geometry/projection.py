@@ -20,7 +20,7 @@ from terrain_classifier.geometry.rig import Viewpoint
 
 NOTHING, GROUND, UPRIGHT, SPECK = 0, 1, 2, 3  # what a patch shows. Sky and unknown are nothing; a speck hides nothing
 LEAST_ANGLE = math.radians(1.5)  # of doubt in a line of sight, however fine the patches: a body pitches this much
-TRUST = 3.0  # such angles below the horizon; nearer to it, one of them covers over a third of the distance
+TRUST = 2.5  # such angles below the horizon; nearer to it, one of them covers over 40% of the distance
 FOOT_DEPTH = 0.3  # m
 WAVER = 0.6  # m
 SAMPLES = 3  # a patch, along a bearing
@@ -90,7 +90,7 @@ class GroundProjector:
         self.bearings = self._first + self._step * np.arange(count, dtype=np.float32)
         self._east, self._north = np.cos(self.bearings), np.sin(self.bearings)
         self._occlusion = relief and Occlusion(
-            relief, self._position, self.bearings, self.reach, self._doubt, 0.8 * TRUST
+            relief, self._position, self.bearings, self.reach, self._doubt, TRUST
         )
 
     def sightings(self) -> Sightings:

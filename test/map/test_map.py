@@ -149,7 +149,7 @@ def test_one_stray_patch_marks_its_ground_and_hides_nothing():
     assert (costmap.at(2.5, 0.05), costmap.at(4, 0.05)) == (98, 0)
 
 
-@pytest.mark.parametrize(("height", "seen", "unseen"), [(0.27, 1.9, 2.5), (0.6, 4.6, 5.3)])
+@pytest.mark.parametrize(("height", "seen", "unseen"), [(0.27, 2.4, 2.9), (0.6, 5.6, 6.2)])
 def test_trust_ends_where_a_patch_covers_too_much_ground(height, seen, unseen):
     robot = Robot(camera_height=height, camera_pitch=0)
     costmap = show_for(robot, view(everywhere(ASPHALT), height=height, pitch=0), 1)
