@@ -67,7 +67,7 @@ def test_labels_come_without_calibration_and_the_lack_is_named(bench, classifier
     )
     np.testing.assert_allclose(values(confidence) / 255, expected.confidence, atol=0.003)
     assert [entry.class_name for entry in bench.out.heard["label_info"][0].class_map] == [*CLASSES, "unknown"]
-    assert "no transform" in bench.out.says("no calibration").message
+    assert "no calibration" in bench.out.says("no transform").message
 
 
 def test_a_webcam_gets_a_costmap_and_an_overlay(bench):
