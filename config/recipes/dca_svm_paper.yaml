@@ -2,6 +2,7 @@
 extends: terrain
 method: dca_svm
 subclasses: 1
+labelling: null
 views: 0
 patches: 20000
 head: {landmarks: 400, c: [1, 10, 100], gamma: [0.3, 1, 3]}

@@ -13,6 +13,7 @@ from terrain_classifier.cli.options import EXISTING, FOLDER, MODEL_HELP, assignm
 @click.argument("data", type=EXISTING)
 @click.option("--out", type=FOLDER, required=True, help="The new model's folder.")
 @options.labels_option
+@click.option("--unlabelled", type=EXISTING, metavar="FOLDER", help="More photos, for the teacher to label.")
 @click.option("--seed", type=int, help="In place of the recipe's.")
 @click.option(
     "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change the recipe, as in network.steps=500."
@@ -24,6 +25,7 @@ def train(
     data: Path,
     out: Path,
     labels: str | None,
+    unlabelled: Path | None,
     seed: int | None,
     changes: tuple[str, ...],
     work: Path | None,
@@ -35,12 +37,14 @@ def train(
     from terrain_classifier.training.card import model_card
     from terrain_classifier.training.corpus import read_corpus
     from terrain_classifier.training.recipe import read_recipe
-    from terrain_classifier.training.sites import fitted_to
+    from terrain_classifier.training.sites import fitted_to, with_unlabelled
 
     check_destination(out, overwrite)
     recipe = read_recipe(recipe_name, assignments(changes) | ({} if seed is None else {"seed": seed}))
     recipe = fitted_to(recipe, data, labels)
-    frames = read_corpus(data, recipe.sources, recipe.names, recipe.held_out, recipe.seed)
+    if unlabelled:
+        recipe = with_unlabelled(recipe, unlabelled)
+    frames = read_corpus(data, recipe)
     model = training.train(frames, recipe, work or Path(f"{out.resolve()}.work"))
     save_model(model, model_card(out.resolve().name, model.manifest), out, overwrite)
     for source, scores in model.manifest.scores.items():

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import AfterValidator
 
 from terrain_classifier.common.arrays import Array
@@ -23,7 +24,7 @@ DESCRIPTORS = {"surf": dense_surf, "sift": dense_sift}
 def closeness(descriptors: Array, words: Array) -> Array:
     """Return samples × words of (‖x‖² − ‖x − w‖²) / 2, which ranks words as distance does."""
     scores = descriptors @ words.T
-    scores -= (words**2).sum(axis=1) / 2
+    scores -= np.einsum("ij,ij->i", words, words) / 2
     return scores
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from terrain_classifier.common.arrays import Array
 
@@ -25,9 +24,9 @@ def with_margin(grey: Array, step: int) -> Array:
 
 
 def _sum_rows(plane: Array, weights: Array, step: int) -> Array:
-    """From height × width to (windows, blocks) × width."""
+    """From a contiguous height × width to (windows, blocks) × width."""
     shape = (len(plane) - SIDE) // step + 1, SIDE, plane.shape[1]
-    windows = as_strided(plane, shape, (step * plane.strides[0], *plane.strides), writeable=False)
+    windows: Array = np.ndarray(shape, plane.dtype, plane, strides=(step * plane.strides[0], *plane.strides))
     return (weights @ windows).reshape(-1, plane.shape[1])
 
 

@@ -32,7 +32,16 @@ def _pack(bits: Array) -> Array:
 
 def plain_lbp(grey: Array) -> Array:
     """Return the 3 × 3 code, 0 to 255: a bit for each neighbour that is at least as bright as the pixel."""
-    return _pack(_neighbours(grey) >= grey)
+    height, width = grey.shape
+    # In one flat run of pixels a neighbour is a fixed step away, and the few buffers stay in the cache.
+    pixels, stride = cv2.copyMakeBorder(grey, 1, 2, 1, 1, cv2.BORDER_REPLICATE).ravel(), width + 2
+    codes, brighter = np.zeros(height * stride, np.uint8), np.empty(height * stride, bool)
+    centres = pixels[stride + 1 :][: len(codes)]
+    for y, x in reversed(NEIGHBOURS):
+        np.greater_equal(pixels[(1 + y) * stride + 1 + x :][: len(codes)], centres, out=brighter)
+        codes += codes
+        codes += brighter.view(np.uint8)
+    return codes.reshape(height, stride)[:, :width]
 
 
 def rotation_invariant_lbp(grey: Array, every: int = 1) -> Array:

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import Document, validate
+from terrain_classifier.common.limits import MAX_FEATURES
 from terrain_classifier.errors import ModelError
 from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, Step
 from terrain_classifier.features.encodings import BY_ACTIVATION, BY_DIFFERENCE, Codebook
@@ -17,7 +18,6 @@ from terrain_classifier.features.pyramid import Pyramid, pyramid_regions, region
 from terrain_classifier.methods.model import Model
 
 CODEBOOK = "codebook.npz"
-MOST_FEATURES = 20_000  # a patch
 
 
 class Words(Document):
@@ -58,8 +58,8 @@ class Words(Document):
             (self.top and self.pooling == "max", "top changes nothing for max, which takes only the strongest"),
             (self.descriptor == "surf" and self.dimensions > 64, "surf has 64 values, so dimensions cannot be more"),
             (
-                size > MOST_FEATURES,
-                f"a patch would have {size} features, and the limit is {MOST_FEATURES}; use fewer words",
+                size > MAX_FEATURES,
+                f"a patch would have {size} features, and the limit is {MAX_FEATURES}; use fewer words",
             ),
         ):
             if wrong:
@@ -70,7 +70,10 @@ class Words(Document):
 class WordFeatures:
     def __init__(self, model: Model, threads: int) -> None:
         self._options = options = validate(Words, model.manifest.features, "the model's features", ModelError)
-        arrays = model.arrays(CODEBOOK)
+        book = options.words, options.dimensions
+        arrays = model.bounded_arrays(
+            CODEBOOK, mean=(128,), whitening=(128, book[1]), words=book, priors=book[:1], variances=book
+        )
         self._mean, self._whitening = arrays["mean"], arrays["whitening"]
         constants = options.neighbours, options.softness, options.penalty
         self._book = Codebook(arrays["words"], arrays["priors"], arrays["variances"], *constants)

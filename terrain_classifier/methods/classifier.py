@@ -11,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import UNKNOWN, check_image_size
-from terrain_classifier.common.metrics import tempered
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, ModelError, TerrainError
 from terrain_classifier.features.frame import PATCH, working_frame
 from terrain_classifier.features.visibility import visibility
+from terrain_classifier.methods.context import Context
 from terrain_classifier.methods.described import Described
+from terrain_classifier.methods.familiarity import calibrated, familiarity
 from terrain_classifier.methods.model import Model, load_model
 
 Stage = Callable[[Array], Array]
@@ -75,7 +76,7 @@ class Classifier:
         side = self.manifest.columns * PATCH
         try:
             self.extract, self.head = open_extractor(model, threads), open_head(model, threads)
-            self._described = Described(model)
+            self._context, self._described = Context(model), Described(model)
             trial = self.classify(np.full((side // 2, side, 3), 128, np.uint8)).probabilities
         except TerrainError:
             raise
@@ -106,12 +107,13 @@ class Classifier:
 
     def decide(self, frame: Array, features: Array, raw: Array) -> Result:
         """Calibrate the head's probabilities and pick each patch's class, unless the frame shows too little there."""
-        probabilities = self._described(features, tempered(raw, self.manifest.temperature))
+        trained = self._context(frame, raw)
+        trained = calibrated(trained, self.manifest.temperature, familiarity(self.manifest, features, trained))
+        probabilities = self._described(features, trained)
         best = probabilities.argmax(axis=2)
         blind, blown_out = visibility(frame)
-        confidence = np.take_along_axis(probabilities, best[..., None], axis=2)[..., 0]
-        confidence[blind | (blown_out & ~self._is_sky[best])] = (
-            0  # cameras expose for the ground, so white sky is normal
-        )
+        confidence = probabilities.take(best + np.arange(0, probabilities.size, len(self.classes)).reshape(best.shape))
+        # Cameras expose for the ground, so a white sky is normal.
+        confidence[blind | (blown_out & ~self._is_sky.take(best))] = 0
         labels = np.where(confidence >= self.min_confidence, best, UNKNOWN).astype(np.uint8)
         return Result(labels, confidence, probabilities, self.classes)

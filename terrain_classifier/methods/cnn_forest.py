@@ -21,9 +21,10 @@ class NetworkFeatures:
     def __init__(self, model: Model, threads: int) -> None:
         self._channels = validate(NetworkInput, model.manifest.features, "the model's features", ModelError).channels
         self._network = Graph(model.part(NETWORK), threads)
+        self._axes = (1, 2, 0) if self._network.input_shape[-1:] == (4,) else (0, 1, 2)  # channels last, or first
 
     def __call__(self, frame: Array) -> Array:
-        return self._network(network_input(frame, self._channels)[None])[0]
+        return self._network(network_input(frame, self._channels).transpose(self._axes)[None])[0]
 
 
 class Forest:

@@ -6,13 +6,15 @@ from typing import Annotated, Literal
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import Document, validate
+from terrain_classifier.common.limits import MAX_FEATURES
 from terrain_classifier.errors import ModelError
 from terrain_classifier.features.codebook import DESCRIPTORS, Descriptor, Step, nearest_words
 from terrain_classifier.features.colour import HSV_BINS, colour_cues, hsv_codes
+from terrain_classifier.features.edges import edge_cues
 from terrain_classifier.features.frame import PATCH, shrink
 from terrain_classifier.features.histograms import projected_histograms
 from terrain_classifier.features.lbp import CONTRAST_BINS, ROTATION_CODES, contrast_codes, rotation_invariant_lbp
@@ -20,6 +22,7 @@ from terrain_classifier.features.pyramid import Pyramid, Region, pyramid_regions
 from terrain_classifier.methods.model import Model
 
 FUSION = "fusion.npz"
+MOST_WORDS = 1000
 
 Kind = Literal["shape", "colour", "texture"]
 
@@ -31,14 +34,27 @@ class Fusion(Document):
     fusion: Literal["dca", "concatenation"] = "dca"
     descriptor: Descriptor = "surf"
     step: Step = 4
-    words: int = Field(100, ge=2, le=1000)
+    halved: bool = False
+    words: int = Field(100, ge=2, le=MOST_WORDS)
     pyramid: Pyramid = "paper"
     windows: tuple[Annotated[int, Field(ge=1, le=32)], ...] = Field((), max_length=4)
     scales: int = Field(1, ge=1, le=3)
     contrast: bool = False
     axes: dict[Kind, Annotated[int, Field(ge=1, le=256)]] = Field(default_factory=dict)
     whiten: bool = False
+    kept: int | None = Field(None, ge=1)
     cues: bool = False
+    edges: bool = False
+
+    @model_validator(mode="after")
+    def _can_halve(self) -> "Fusion":
+        if self.halved and self.step == 2:
+            raise ValueError("halved needs a step of 4 or 8")
+        return self
+
+    def shape_image(self, image: Array) -> tuple[Array, int]:
+        """Return the image that descriptors are taken from, and their step in it."""
+        return shrink(image, image.shape[1] >> self.halved, image.shape[0] >> self.halved), self.step >> self.halved
 
     def regions(self, kind: Kind) -> list[Region]:
         return pyramid_regions(self.pyramid if kind == "shape" else "none") + [window(side) for side in self.windows]
@@ -51,7 +67,7 @@ def code_maps(frame: Array, kind: Kind, options: Fusion, words: Array) -> list[t
         return [(hsv_codes(shrink(frame, width // 4, height // 4)), HSV_BINS)]
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     if kind == "shape":
-        return [(nearest_words(DESCRIPTORS[options.descriptor](grey, options.step), words), len(words))]
+        return [(nearest_words(DESCRIPTORS[options.descriptor](*options.shape_image(grey)), words), len(words))]
     maps = []
     for scale in range(options.scales):
         grey = shrink(grey, width >> scale, height >> scale)
@@ -73,20 +89,36 @@ def pooled_histograms(frame: Array, maps: list[tuple[Array, int]], axes: Array, 
     return region_means(reduce(np.add, planes), regions).transpose(1, 2, 0)
 
 
+def cues(frame: Array, options: Fusion) -> Array:
+    """Return rows × columns × values that go to the machine as they are, beside the fused features."""
+    nothing = np.zeros((frame.shape[0] // PATCH, frame.shape[1] // PATCH, 0), np.float32)
+    chosen = [find(frame) for find, wanted in ((colour_cues, options.cues), (edge_cues, options.edges)) if wanted]
+    return np.concatenate([nothing, *chosen], axis=2)
+
+
 class FusedFeatures:
     def __init__(self, model: Model, threads: int) -> None:
         self._options = validate(Fusion, model.manifest.features, "the model's features", ModelError)
-        self._arrays = model.arrays(FUSION)
+        self._arrays = model.bounded_arrays(
+            FUSION,
+            words=(self._options.words, 128),
+            offset=(MAX_FEATURES,),
+            cue_scale=(MAX_FEATURES,),
+            **{f"{kind}_axes": (MOST_WORDS, MOST_WORDS) for kind in self._options.kinds},
+            **{f"{kind}_projection": (25 * MOST_WORDS, MAX_FEATURES) for kind in self._options.kinds},  # 25 regions
+        )
+        self._projection = np.vstack([self._arrays[f"{kind}_projection"] for kind in self._options.kinds])
         self._regions = {kind: self._options.regions(kind) for kind in self._options.kinds}
 
     def __call__(self, frame: Array) -> Array:
         arrays = self._arrays
-        fused = arrays["offset"]
+        planes = []
         for kind, regions in self._regions.items():
             maps = code_maps(frame, kind, self._options, arrays["words"])
-            means = pooled_histograms(frame, maps, arrays[f"{kind}_axes"], regions)
-            fused = fused + means.reshape(-1, means.shape[2]) @ arrays[f"{kind}_projection"]
-        fused = fused.reshape(*means.shape[:2], -1)
-        return (
-            np.concatenate([fused, colour_cues(frame) * arrays["cue_scale"]], axis=2) if self._options.cues else fused
-        )
+            planes.append(pooled_histograms(frame, maps, arrays[f"{kind}_axes"], regions).transpose(2, 0, 1))
+        means = np.concatenate(planes)
+        fused = means.reshape(len(means), -1).T @ self._projection
+        fused += arrays["offset"]
+        fused = fused.reshape(*means.shape[1:], -1)
+        extra = cues(frame, self._options)
+        return np.concatenate([fused, extra * arrays["cue_scale"]], axis=2) if extra.size else fused

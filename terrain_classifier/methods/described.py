@@ -3,10 +3,12 @@
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import MAX_CLASSES, MAX_FEATURES
 from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.model import Model
 
 DESCRIBED = "described.npz"
+LARGEST = {"weights": (MAX_FEATURES, MAX_CLASSES), "bias": (MAX_CLASSES,)}
 
 
 class Described:
@@ -18,7 +20,7 @@ class Described:
 
     def __init__(self, model: Model) -> None:
         self._count = sum(entry.described for entry in model.manifest.classes)
-        self._arrays = model.arrays(DESCRIBED) if self._count else {}
+        self._arrays = model.bounded_arrays(DESCRIBED, **LARGEST) if self._count else {}
 
     def __call__(self, features: Array, trained: Array) -> Array:
         if not self._count:

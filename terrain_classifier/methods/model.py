@@ -1,8 +1,9 @@
-"""The model format: a folder with a manifest, and parts in ONNX or plain arrays. docs/models.md describes it."""
+"""The model format: a folder with a manifest, and parts in ONNX or plain arrays. docs/training.md describes it."""
 
 import hashlib
 import io
 import json
+import operator
 import os
 import zipfile
 import zlib
@@ -19,7 +20,7 @@ from terrain_classifier.common.files import Document, locate, replacing, validat
 from terrain_classifier.common.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
 from terrain_classifier.errors import ModelError, SettingsError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it only adds to version 1, whose models are read as they are
 MANIFEST = "manifest.json"
 CARD = "README.md"
 
@@ -29,13 +30,14 @@ PartName = Annotated[str, Field(pattern=r"^[a-z_]+\.(onnx|npz)$")]
 
 
 class Manifest(Document):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     method: Method
     classes: Classes
     columns: Columns
     features: dict[str, Any] = Field(default_factory=dict)  # the extractor's options
     head: dict[str, Any] = Field(default_factory=dict)  # the options that the head was fitted with
     temperature: float = Field(1, ge=0.1, le=10)
+    familiar: dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] = Field(default_factory=dict)  # see familiarity.py
     training: dict[str, Any] = Field(default_factory=dict)
     scores: dict[str, Any] = Field(default_factory=dict)
     checksums: dict[PartName, str] = Field(default_factory=dict)
@@ -61,6 +63,15 @@ class Model:
             return dict(np.load(io.BytesIO(self.part(name)), allow_pickle=False))
         except (ValueError, OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise ModelError(f"{name} does not hold plain arrays: {error}") from error
+
+    def bounded_arrays(self, name: str, **largest: tuple[int, ...]) -> dict[str, Array]:
+        """Return arrays for use on every frame. None may exceed its `largest` shape, which bounds time and memory."""
+        arrays = {key: array for key, array in self.arrays(name).items() if key in largest}
+        for key, array in arrays.items():
+            limit = largest[key]
+            if array.ndim > len(limit) or any(map(operator.gt, array.shape, limit)) or array.dtype.kind not in "fiu":
+                raise ModelError(f"{name}: {key} is {array.dtype}, {array.shape}; the limit is {limit} real numbers")
+        return arrays
 
     def changed(self, parts: dict[str, bytes] | None = None, **entries: Any) -> "Model":
         """Return a copy with these parts and manifest entries in place of its own."""
@@ -124,8 +135,12 @@ def save_model(model: Model, card: str, folder: Path, overwrite: bool = False) -
     """Write the whole folder or, on any failure, change nothing."""
     check_destination(folder, overwrite)
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in sorted(model.parts.items())}
-    manifest = model.changed(checksums=checksums).manifest.model_dump_json(indent=1, exclude_none=True)
+    manifest = model.changed(checksums=checksums, format_version=FORMAT_VERSION).manifest
     with replacing(folder.resolve()) as scratch:
         scratch.mkdir()
-        for name, data in {**model.parts, MANIFEST: f"{manifest}\n".encode(), CARD: card.encode()}.items():
+        for name, data in {
+            **model.parts,
+            MANIFEST: f"{manifest.model_dump_json(indent=1, exclude_none=True)}\n".encode(),
+            CARD: card.encode(),
+        }.items():
             (scratch / name).write_bytes(data)

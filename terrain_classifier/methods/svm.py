@@ -4,20 +4,23 @@ import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import MAX_CLASSES, MAX_FEATURES, MAX_LANDMARKS, MAX_SMOOTHING
 from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.model import Model
 
 SVM = "svm.npz"
+MOST_MACHINES = 2048
 
 
-def _exponents(landmarks: Array, gamma: Array) -> Array:
+def kernel_exponents(landmarks: Array, gamma: Array | float) -> Array:
     """Return the matrix that takes (x, ‖x‖², 1) to −γ‖x − l‖² for each landmark l."""
     rows = np.column_stack([2 * landmarks, -np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)])
     return np.ascontiguousarray(gamma * rows.T, np.float32)
 
 
 def rbf_kernel(features: Array, exponents: Array) -> Array:
-    left = np.column_stack([features, np.einsum("ij,ij->i", features, features), np.ones(len(features), np.float32)])
+    left = np.empty((len(features), len(exponents)), np.float32)
+    left[:, :-2], left[:, -2], left[:, -1] = features, np.einsum("ij,ij->i", features, features), 1
     exponent = left @ exponents
     return cv2.exp(exponent, exponent)
 
@@ -29,12 +32,24 @@ class Svm:
     """
 
     def __init__(self, model: Model, threads: int) -> None:
-        self._arrays = model.arrays(SVM)
-        self._exponents = _exponents(self._arrays["landmarks"], self._arrays["gamma"])
+        self._arrays = model.bounded_arrays(
+            SVM,
+            landmarks=(MAX_LANDMARKS, MAX_FEATURES),
+            gamma=(),
+            metric=(MAX_LANDMARKS, MAX_LANDMARKS),
+            weights=(MAX_FEATURES, MOST_MACHINES),
+            bias=(MOST_MACHINES,),
+            link=(MOST_MACHINES, MAX_CLASSES),
+            link_bias=(MAX_CLASSES,),
+            smoothing=(),
+        )
+        self._exponents = kernel_exponents(self._arrays["landmarks"], self._arrays["gamma"])
 
     def margins(self, features: Array) -> Array:
         """From samples × features to samples × subclasses."""
         svm = self._arrays
+        if "metric" in svm:
+            features = features @ svm["metric"]
         if len(svm["landmarks"]):
             features = rbf_kernel(features, self._exponents)
         return features @ svm["weights"] + svm["bias"]
@@ -45,7 +60,7 @@ class Svm:
         scores = link_inputs(self.margins(features.reshape(-1, width))) @ svm["link"] + svm["link_bias"]
         scores = scores.reshape(rows, columns, -1)
         if svm["smoothing"]:
-            scores = cv2.GaussianBlur(scores, (0, 0), float(svm["smoothing"]))
+            scores = cv2.GaussianBlur(scores, (0, 0), min(float(svm["smoothing"]), MAX_SMOOTHING))
         return softmax(scores)
 
 

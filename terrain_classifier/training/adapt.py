@@ -17,7 +17,7 @@ from terrain_classifier.training.calibration import Trial
 from terrain_classifier.training.corpus import Frame
 from terrain_classifier.training.describing.descriptions import NewClass
 from terrain_classifier.training.describing.extend import stored_descriptions, with_described
-from terrain_classifier.training.heads import read_bank, with_bank, with_head
+from terrain_classifier.training.heads import familiar_with, read_bank, with_bank, with_head
 from terrain_classifier.training.patches import Patches, draw_views, sample_patches
 from terrain_classifier.training.recipe import Augment, Head, Recipe
 from terrain_classifier.training.sites import read_site
@@ -59,7 +59,8 @@ def _refit(
     site_weights = balancing_weights(site.allowed, 0.5) * NEW_SHARE / (1 - NEW_SHARE) * len(bank) / len(site)
     patches, weights = Patches.join([bank, site]), np.concatenate([bank_weights, site_weights])
     options = validate(Head, model.manifest.head, "the model's head", ModelError)
-    return with_head(model.changed(classes=classes), patches, weights, options, seed), patches, weights
+    model = familiar_with(model.changed(classes=classes), site)
+    return with_head(model, patches, weights, options, seed), patches, weights
 
 
 def _learn(model: Model, site: Site, new: Mapping[str, TerrainClass], seed: int) -> tuple[Model, str]:

@@ -46,6 +46,12 @@ def _tone(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
     return cv2.LUT(cv2.transform(rgb, mix), (255 * curve.clip(0, 1)).round().astype(np.uint8)[None])
 
 
+def _exposed(rgb: Array, rng: np.random.Generator) -> Array:
+    """Brighten a dark view, as automatic exposure would."""
+    gain = rng.uniform(80, 140) / (np.mean(cv2.mean(rgb)[:3]) + 1)
+    return cv2.convertScaleAbs(rgb, alpha=float(np.clip(gain, 1, 4)))
+
+
 def _light(rgb: Array, rng: np.random.Generator) -> Array:
     """Add a lens's uneven colour shading, or cast shadows."""
     height, width = rgb.shape[:2]
@@ -75,8 +81,43 @@ def _sensor(rgb: Array, rng: np.random.Generator) -> Array:
     return rgb
 
 
+def _dried(rgb: Array, rng: np.random.Generator) -> Array:
+    """Turn what is green to straw or brown."""
+    red, green, blue = cv2.split(rgb)
+    greenness = cv2.subtract(green, cv2.max(red, blue)) // 2 + cv2.subtract(green, red) // 2
+    gains = rng.uniform(0.7, 2.2), rng.uniform(-0.2, 0.4), rng.uniform(0, 1)
+    return cv2.merge([cv2.addWeighted(c, 1, greenness, g, 0) for c, g in zip((red, green, blue), gains, strict=True)])
+
+
+def _street_light(rgb: Array, rng: np.random.Generator) -> Array:
+    """Light the scene with a dim lamp, most often an orange one, that shows colours poorly."""
+    warmth, saturation = rng.uniform(-0.3, 1.2), rng.uniform(0.3, 1)
+    gains = rng.uniform(0.5, 1.1) * np.exp(warmth * np.array([0.15, -0.2, -0.9]) + rng.normal(0, 0.04, 3))
+    return cv2.transform(rgb, gains[:, None] * (saturation * np.eye(3) + (1 - saturation) / 3))
+
+
+def smeared(rgb: Array, rng: np.random.Generator) -> Array:
+    """Blur by motion along a line, or by poor focus."""
+    if rng.random() < 0.35:
+        return cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.8, 2))
+    angle = rng.uniform(0, np.pi) if rng.random() < 0.5 else rng.normal(np.pi / 2, 0.15)
+    x, y = (rng.uniform(1.2, 5.4) * np.array([np.cos(angle), np.sin(angle)])).round().astype(int).tolist()
+    kernel = cv2.line(np.zeros((11, 11), np.float32), (5 - x, 5 - y), (5 + x, 5 + y), 1)
+    return cv2.filter2D(rgb, -1, kernel / kernel.sum())
+
+
+def harsher(rgb: Array, rng: np.random.Generator, chance: float) -> Array:
+    """Return the scene in a dry season, under street light or blurred, each with that `chance`."""
+    for change, odds in ((_dried, 1), (_street_light, 0.6), (smeared, 1)):
+        if rng.random() < odds * chance:
+            rgb = change(rgb, rng)
+    return rgb
+
+
 def another_camera(rgb: Array, rng: np.random.Generator, strength: float) -> Array:
     """Return `rgb` as a random camera might have taken it. A `strength` of 0 changes nothing."""
+    if rng.random() < 0.6 * strength:
+        rgb = _exposed(rgb, rng)
     if rng.random() < 0.35 * strength:
         rgb = _light(rgb, rng)
     if rng.random() < 0.85 * strength:

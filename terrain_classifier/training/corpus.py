@@ -1,4 +1,4 @@
-"""Labelled frames in memory, from every source of a recipe."""
+"""Frames in memory, from every source of a recipe."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,13 +8,14 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.progress import progress
-from terrain_classifier.errors import InputError
+from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.features.frame import shrink, working_frame
 from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
 from terrain_classifier.sources.datasets.sample import SWATCH, is_swatch
-from terrain_classifier.training.recipe import Source
+from terrain_classifier.sources.photos import find_files, read_photo
+from terrain_classifier.training.recipe import Recipe
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
 
@@ -67,9 +68,27 @@ def split_frames(frames: Sequence[Frame], groups: Sequence[str], share: float, s
     return [replace(frame, held_out=bool(out)) for frame, out in zip(frames, held, strict=True)]
 
 
-def read_corpus(root: Path, sources: dict[str, Source], classes: Sequence[str], share: float, seed: int) -> list[Frame]:
-    """Read every source below `root`, and hold whole groups of each out."""
+def read_unlabelled(folder: Path, classes: int, source: str) -> list[Frame]:
+    """Read every photo below `folder` as a scene without labels."""
+    if not (paths := find_files(folder)):
+        raise InputError(f"{folder} holds no photos")
+    nothing = Truth(np.zeros((2, 2), np.uint8), np.zeros((1, classes), bool))  # 1 × 1 would mean a swatch
+    return [make_frame(read_photo(path), nothing, source) for path in progress(paths, f"reading {source}", "image")]
+
+
+def read_corpus(root: Path, recipe: Recipe) -> list[Frame]:
+    """Read every source below `root`. Groups of each labelled one are held out, and all of one that is left out."""
+    labelled = [name for name, source in recipe.sources.items() if not source.unlabelled]
+    if others := set(recipe.left_out) - set(labelled):
+        raise SettingsError(f"left_out: {', '.join(sorted(others))} is not one of {', '.join(labelled)}")
     corpus = []
-    for name, source in sources.items():
-        corpus += split_frames(*read_frames(root / source.path, LabelMap(classes, source.labels), name), share, seed)
+    for name, source in recipe.used_sources.items():
+        if source.unlabelled:
+            corpus += read_unlabelled(root / source.path, len(recipe.classes), name)
+            continue
+        frames, groups = read_frames(root / source.path, LabelMap(recipe.names, source.labels), name)
+        if name in recipe.left_out:
+            corpus += [replace(frame, held_out=True) for frame in frames]
+        else:
+            corpus += split_frames(frames, groups, recipe.held_out, recipe.seed)
     return corpus

@@ -4,9 +4,8 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.features.colour import colour_cues
 from terrain_classifier.features.pyramid import window
-from terrain_classifier.methods.dca_svm import FUSION, Fusion, Kind, code_maps, pooled_histograms
+from terrain_classifier.methods.dca_svm import FUSION, Fusion, Kind, code_maps, cues, pooled_histograms
 from terrain_classifier.methods.model import pack
 from terrain_classifier.training.codebooks import fit_words, sample_descriptors
 from terrain_classifier.training.dca import between_class_whitening, class_means, fuse, within_class_whitening
@@ -49,7 +48,8 @@ def _projections(sets: list[Array], labels: Array, options: Fusion) -> list[Arra
 
 def fit_fusion(views: list[LabelledView], recipe: Recipe) -> dict[str, bytes]:
     options, rng = recipe.fusion, np.random.default_rng(recipe.seed)
-    words = fit_words(sample_descriptors(views, options.descriptor, options.step, rng), options.words, recipe.seed)
+    small, step = [(options.shape_image(rgb)[0], allowed) for rgb, allowed in views], options.step >> options.halved
+    words = fit_words(sample_descriptors(small, options.descriptor, step, rng), options.words, recipe.seed)
     axes = {kind: _leading_axes(views[:1000], kind, words, recipe) for kind in options.kinds}
 
     def describe(rgb: Array) -> list[Array]:
@@ -57,13 +57,13 @@ def fit_fusion(views: list[LabelledView], recipe: Recipe) -> dict[str, bytes]:
             pooled_histograms(rgb, code_maps(rgb, kind, options, words), axes[kind], options.regions(kind))
             for kind in axes
         ]
-        return [*parts, colour_cues(rgb)]
+        return [*parts, cues(rgb, options)]
 
     patches = sample_patches(views, lambda rgb: np.concatenate(describe(rgb), axis=2), 20, rng)
     labels = patches.subclasses(recipe.subclasses, recipe.seed)
     ends = np.cumsum([part.shape[2] for part in describe(views[0][0])])[:-1]
     mean = patches.features.mean(axis=0)
-    *sets, cues = np.split(patches.features - mean, ends, axis=1)
+    *sets, extra = np.split(patches.features - mean, ends, axis=1)
 
     projections = _projections(sets, labels, options)
     fused = np.sum([samples @ projection for samples, projection in zip(sets, projections, strict=True)], axis=0)
@@ -71,12 +71,12 @@ def fit_fusion(views: list[LabelledView], recipe: Recipe) -> dict[str, bytes]:
     even = np.eye(fused.shape[1])
     if options.whiten:
         even = within_class_whitening(fused, labels, shrinkage=1e-6)
-        useful = between_class_whitening(fused @ even, labels)
+        useful = between_class_whitening(fused @ even, labels)[:, : options.kept]
         even = even @ (useful / np.linalg.norm(useful, axis=0) ** 1.5)
     even /= np.sqrt((fused @ even).var(axis=0).sum())
     projections = [(projection @ even).astype(np.float32) for projection in projections]
 
-    arrays = {"words": words, "cue_scale": CUE_WEIGHT / (cues.std(axis=0) + np.float32(1e-3))}
+    arrays = {"words": words, "cue_scale": CUE_WEIGHT / (extra.std(axis=0) + np.float32(1e-3))}
     arrays["offset"] = -mean[: ends[-1]] @ np.vstack(projections)
     for kind, projection in zip(axes, projections, strict=True):
         arrays |= {f"{kind}_axes": axes[kind], f"{kind}_projection": projection}

@@ -4,14 +4,16 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError, ModelError
+from terrain_classifier.methods.familiarity import strength
 from terrain_classifier.methods.model import Model, pack
 from terrain_classifier.training.forest import fit_forest
 from terrain_classifier.training.patches import Patches
-from terrain_classifier.training.recipe import Head
+from terrain_classifier.training.recipe import Doubt, Head
 from terrain_classifier.training.svm import fit_svm, grid_search
 
 BANK = "bank.npz"
 BANK_PATCHES, BANK_VALUES = 30_000, 4_000_000
+SITE_DOUBT = 0.05
 
 
 def with_head(model: Model, patches: Patches, weights: Array, options: Head, seed: int) -> Model:
@@ -21,6 +23,22 @@ def with_head(model: Model, patches: Patches, weights: Array, options: Head, see
         options = grid_search(patches, weights, options, seed)
     fit = fit_svm if options.kind == "svm" else fit_forest
     return model.changed(fit(patches, weights, options, seed), head=options.model_dump())
+
+
+def with_doubt(model: Model, patches: Patches, options: Doubt) -> Model:
+    """Doubt the listed classes where features are weaker than in all but a share of the training patches."""
+    least = max(float(np.quantile(strength(patches.features), options.share)), 1e-9)
+    return model.changed(familiar={c.name: least for c in model.manifest.classes if c.name in options.classes})
+
+
+def familiar_with(model: Model, site: Patches) -> Model:
+    """Stop doubting the ground that a site has labelled."""
+    familiar = dict(model.manifest.familiar)
+    for entry, labelled in zip(model.manifest.classes, site.allowed.T, strict=True):
+        if entry.name in familiar and labelled.any():
+            weak = float(np.quantile(strength(site.features[labelled]), SITE_DOUBT))
+            familiar[entry.name] = max(min(familiar[entry.name], weak), 1e-9)
+    return model.changed(familiar=familiar)
 
 
 def with_bank(model: Model, patches: Patches, weights: Array, seed: int) -> Model:

@@ -7,16 +7,21 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 
 from terrain_classifier.common.classes import TerrainClass
 from terrain_classifier.common.files import Document, locate, read_yaml, validate
+from terrain_classifier.common.limits import MAX_LANDMARKS, MAX_SMOOTHING
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.methods.bovw import Words
 from terrain_classifier.methods.cnn_forest import NetworkInput
+from terrain_classifier.methods.context import ContextOptions
 from terrain_classifier.methods.dca_svm import Fusion
 from terrain_classifier.methods.model import Columns, Method
 
+
+def _listed(value: Any) -> Any:
+    return value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
+
+
 # One value, or several for a grid search.
-Candidates = Annotated[
-    tuple[PositiveFloat, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]), Field(min_length=1)
-]
+Candidates = Annotated[tuple[PositiveFloat, ...], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Source(Document):
@@ -24,6 +29,14 @@ class Source(Document):
     labels: str | None = None
     weight: PositiveFloat = 1
     credit: str = ""
+    unlabelled: bool = False
+
+
+class Labelling(Document):
+    teacher: str = "facebook/dinov2-base"
+    clusters: str | None = None
+    least_probability: float = Field(0.7, gt=0, le=1)
+    contradiction: float = Field(0.15, ge=0, lt=1)
 
 
 class Augment(Document):
@@ -34,6 +47,9 @@ class Augment(Document):
     paste: float = Field(0.2, ge=0, le=1)
     things: tuple[str, ...] = ()
     puddles: str | None = None
+    markings: tuple[str, ...] = ()
+    overhead: float = Field(0, ge=0, le=1)
+    harsh: float = Field(0, ge=0, le=1)
 
 
 class Network(NetworkInput):
@@ -43,6 +59,14 @@ class Network(NetworkInput):
     imitation: float = Field(1, ge=0)
     steps: PositiveInt = 2000
     rate: PositiveFloat = 1.5e-3
+    backbone_rate: float = Field(1 / 3, gt=0, le=1)
+    rewind: float = Field(0, ge=0, le=1)
+    quantise: bool = False
+
+
+class Doubt(Document):
+    classes: tuple[str, ...] = ()
+    share: float = Field(0.25, gt=0, lt=1)
 
 
 class Head(Document):
@@ -51,10 +75,13 @@ class Head(Document):
     trees: int = Field(8, ge=1, le=256)
     leaves: int = Field(256, ge=2, le=4096)
     subclasses: int = Field(1, ge=1, le=8)
-    landmarks: int = Field(0, ge=0, le=4096)
+    landmarks: int = Field(0, ge=0, le=MAX_LANDMARKS)
+    tuning: int = Field(0, ge=0, le=1000)
     gamma: Candidates = (1,)
     c: Candidates = (1,)
-    smoothing: float = Field(0, ge=0, le=8)
+    smoothing: float = Field(0, ge=0, le=MAX_SMOOTHING)
+    context: ContextOptions = ContextOptions()
+    doubt: Doubt = Doubt()
 
 
 class Recipe(Document):
@@ -64,6 +91,9 @@ class Recipe(Document):
     seed: int = Field(0, ge=0, lt=2**31)
     columns: Columns = 40
     held_out: float = Field(0.1, gt=0, le=0.5)
+    weights: dict[str, PositiveFloat] = Field(default_factory=dict)
+    left_out: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    labelling: Labelling | None = None
     subclasses: int = Field(3, ge=1, le=8)
     views: int = Field(2000, ge=0)
     plain: float = Field(0, ge=0, le=1)
@@ -84,6 +114,11 @@ class Recipe(Document):
     @property
     def names(self) -> list[str]:
         return [entry.name for entry in self.classes]
+
+    @property
+    def used_sources(self) -> dict[str, Source]:
+        """The sources, without the unlabelled ones if there is no teacher to label them."""
+        return {name: source for name, source in self.sources.items() if self.labelling or not source.unlabelled}
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,11 +7,14 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.features.frame import PATCH
-from terrain_classifier.training.cameras import another_camera, blob, recoloured
+from terrain_classifier.training.cameras import another_camera, blob, harsher, recoloured, smeared
 from terrain_classifier.training.corpus import Frame
+from terrain_classifier.training.markings import painted
 from terrain_classifier.training.puddles import puddle_surface, wet_rim
 from terrain_classifier.training.recipe import Recipe
 from terrain_classifier.training.views import CENTRES, View, placement, warp
+
+RAREST = 0.03  # of a source's commonest class. A rarer one is often a mistake, so it is not boosted further
 
 
 class Scenes:
@@ -29,6 +32,7 @@ class Scenes:
         class_ids, *self.set_ids = np.split(ids.ravel().astype(np.uint16), ends[:-1])
         self.water = class_ids[names.index(self.options.puddles)] if self.options.puddles in names else None
         self.is_ground = (self.sets.sum(axis=1) > 0) & (self.sets @ (self.roles != "ground") == 0)
+        self.is_road = self.is_ground & (self.sets @ ~np.isin(names, self.options.markings) == 0)
 
         # odds[frame, class] is how often a view is cut from that frame around that class.
         sources = np.array([frame.source for frame in frames])
@@ -38,8 +42,9 @@ class Scenes:
             self.odds = np.sqrt(self.odds)
             for name, source in recipe.sources.items():
                 odds = self.odds[sources == name]
-                odds /= np.maximum(odds.sum(axis=0), 1e-9) ** 0.8
-                self.odds[sources == name] = source.weight * odds / max(odds.sum(), 1e-9)
+                totals = odds.sum(axis=0)
+                odds /= np.maximum(totals, RAREST * totals.max() + 1e-9) ** 0.8
+                self.odds[sources == name] = recipe.weights.get(name, source.weight) * odds / max(odds.sum(), 1e-9)
         scenes = ~self.swatches[:, None]
         self.pools = {
             name: np.cumsum(self.odds * chosen)
@@ -54,6 +59,8 @@ class Scenes:
         }
 
     def draw(self, height: int, width: int) -> View:
+        if self.options.overhead and "ground" in self.pools and self.rng.random() < self.options.overhead:
+            return self._overhead(height, width)
         view, index, _ = self._cut("any", height, width)
         if self.swatches[index] and self.rng.random() < self.options.mosaic:
             view = self._mosaic(height, width)
@@ -61,11 +68,15 @@ class Scenes:
             return view
         if self.rng.random() < self.options.paste and "ground" in self.pools:
             self._paste_ground(view)
+        if self.options.markings and self.rng.random() < self.options.paste / 2:
+            view.rgb = painted(view.rgb, self.is_road[view.labels].astype(np.float32), self.rng)
         if self.water is not None and "above" in self.pools and self.rng.random() < 1.5 * self.options.paste:
             self._paste_puddle(view)
         if self.rng.random() < self.options.paste and "thing" in self.pools:
             thing, _, target = self._cut("thing", height, width, zoom=0.8)
             view.paste(thing, cv2.blur(self.sets[thing.labels, target].astype(np.float32), (2, 2)))
+        if self.options.harsh:
+            view.rgb = harsher(view.rgb, self.rng, self.options.harsh)
         view.rgb = another_camera(view.rgb, self.rng, self.options.camera)
         return view
 
@@ -73,10 +84,34 @@ class Scenes:
         """Return rows × columns × classes: what the centre of each patch may be."""
         return self.sets[view.labels[CENTRES]]
 
+    def _pick(self, pool: str) -> tuple[int, int]:
+        """Return the index of a frame of the pool, and a class in it."""
+        odds = self.pools[pool]
+        return divmod(int(np.searchsorted(odds, self.rng.uniform(1e-12, 1) * odds[-1])), len(self.roles))
+
+    def _overhead(self, height: int, width: int) -> View:
+        """Return near ground as a moving camera sees it from straight above: close, at any angle, often blurred."""
+        rng, (index, target) = self.rng, self._pick("ground")
+        frame = self.frames[index]
+        size, centre, stretch = np.array(frame.rgb.shape[1::-1]), rng.random(2), 1.0
+        if frame.is_swatch:
+            scale = self.working_width * np.exp(rng.uniform(-0.9, 0.3)) / np.sqrt(size.prod())
+        else:
+            scale = self.working_width / size[0] * np.exp(rng.uniform(0.2, 1.2))
+            wanted = np.argwhere(frame.truth.sets[frame.truth.values[2::4, 2::4], target])
+            if len(wanted):  # rows are in order, and the lowest are the nearest
+                centre = (4 * wanted[int(len(wanted) * rng.uniform(0.4, 1)), ::-1] + 2) / size
+            stretch = rng.uniform(1, 1.7)  # undoes some of the foreshortening
+        turn = rng.uniform(-np.pi, np.pi)
+        matrix = placement(frame, centre, scale * np.array([1, stretch]), turn, 0, height, width)
+        view = warp(frame, self.set_ids[index], matrix, scale, height, width)
+        view.rgb = harsher(smeared(view.rgb, rng) if rng.random() < 0.5 else view.rgb, rng, self.options.harsh)
+        view.rgb = another_camera(view.rgb, rng, self.options.camera)
+        return view
+
     def _cut(self, pool: str, height: int, width: int, zoom: float = 1, tile: bool = False) -> tuple[View, int, int]:
         """Cut a view from a frame of the pool. Return it, the frame's index and the class that it was aimed at."""
-        rng, odds = self.rng, self.pools[pool]
-        index, target = divmod(int(np.searchsorted(odds, rng.uniform(1e-12, 1) * odds[-1])), len(self.roles))
+        rng, (index, target) = self.rng, self._pick(pool)
         frame = self.frames[index]
         size = np.array(frame.rgb.shape[1::-1])
         stretch = np.exp(rng.uniform(-0.12, 0.12) * np.array([1, -1]))

@@ -17,7 +17,7 @@ from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap, canonical, named_classes
 from terrain_classifier.sources.truth import Moment, open_truth, truth_topic
 from terrain_classifier.training.corpus import Frame, make_frame, read_frames, split_frames
-from terrain_classifier.training.recipe import Recipe, Source
+from terrain_classifier.training.recipe import Labelling, Recipe, Source
 
 SITE = "site"
 HELD_OUT = 0.25
@@ -77,6 +77,16 @@ def fitted_to(recipe: Recipe, data: Path, labels: str | None) -> Recipe:
     """Return the recipe as it is if `data` holds its sources, and otherwise for `data` as one data set."""
     if labels is None and recipe.classes and any((data / source.path).exists() for source in recipe.sources.values()):
         return recipe
+    classes, labelling = classes_in(data, labels, recipe.classes), recipe.labelling
+    if labelling and classes != recipe.classes:  # the clusters are named in the recipe's classes
+        labelling = labelling.model_copy(update={"clusters": None})
     return recipe.model_copy(
-        update={"classes": classes_in(data, labels, recipe.classes), "sources": {"data": Source(labels=labels)}}
+        update={"classes": classes, "sources": {"data": Source(labels=labels)}, "labelling": labelling}
     )
+
+
+def with_unlabelled(recipe: Recipe, folder: Path) -> Recipe:
+    """Add a folder of photos without labels, from which a third of the views are drawn."""
+    weight = sum(recipe.weights.get(name, source.weight) for name, source in recipe.used_sources.items()) / 2
+    sources = recipe.used_sources | {"unlabelled": Source(path=str(folder.resolve()), weight=weight, unlabelled=True)}
+    return recipe.model_copy(update={"sources": sources, "labelling": recipe.labelling or Labelling()})

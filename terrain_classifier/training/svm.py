@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.methods.model import pack
 from terrain_classifier.methods.svm import SVM, link_inputs
+from terrain_classifier.training.landmarks import tune_kernel
 from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head
 from terrain_classifier.training.softmax import fit_softmax
@@ -20,14 +21,19 @@ from terrain_classifier.training.softmax import fit_softmax
 SEARCH_SAMPLES, FOLDS = 9000, 3
 
 
-def fit_machine(features: Array, labels: Array, weights: Array, options: Head, seed: int) -> Pipeline:
+def _centres(features: Array, weights: Array, count: int, seed: int) -> Array:
+    kmeans = MiniBatchKMeans(min(count, len(features)), n_init=1, max_iter=5, random_state=seed)
+    return np.asarray(kmeans.fit(features, sample_weight=weights).cluster_centers_)
+
+
+def fit_machine(
+    features: Array, labels: Array, weights: Array, options: Head, seed: int, landmarks: Array | None = None
+) -> Pipeline:
     """Fit one-against-rest machines with the first C and γ of `options`, on a Nyström map if it has landmarks."""
     steps = []
-    if count := min(options.landmarks, len(features)):
-        centres = MiniBatchKMeans(count, n_init=1, max_iter=5, random_state=seed).fit(features, sample_weight=weights)
-        steps.append(
-            Nystroem(gamma=options.gamma[0], n_components=count, random_state=seed).fit(centres.cluster_centers_)
-        )
+    if options.landmarks:
+        landmarks = _centres(features, weights, options.landmarks, seed) if landmarks is None else landmarks
+        steps.append(Nystroem(gamma=options.gamma[0], n_components=len(landmarks), random_state=seed).fit(landmarks))
         features = steps[0].transform(features)
     machine = LinearSVC(C=options.c[0], dual=True, tol=0.1, max_iter=30, random_state=seed)
     with warnings.catch_warnings():
@@ -68,8 +74,14 @@ def grid_search(patches: Patches, weights: Array, options: Head, seed: int) -> H
 
 def fit_svm(patches: Patches, weights: Array, options: Head, seed: int) -> dict[str, bytes]:
     """Give each colour subclass of each label a machine. The link shares a set's machines between its classes."""
-    machine = fit_machine(patches.features, patches.subclasses(options.subclasses, seed), weights, options, seed)
-    inputs = link_inputs(machine.decision_function(patches.features).reshape(len(patches), -1).astype(np.float32))
+    features, landmarks, arrays = patches.features, None, {}
+    if options.landmarks and options.tuning:
+        centres, gamma = _centres(features, weights, options.landmarks, seed), options.gamma[0]
+        metric, landmarks = tune_kernel(features, patches.allowed, weights, centres, gamma, options.tuning, seed)
+        features, arrays, options = features @ metric, {"metric": metric}, options.model_copy(update={"gamma": (1,)})
+    machine = fit_machine(features, patches.subclasses(options.subclasses, seed), weights, options, seed, landmarks)
+    inputs = link_inputs(machine.decision_function(features).reshape(len(patches), -1).astype(np.float32))
     mean = inputs.mean(axis=0)
     link, bias = fit_softmax(inputs - mean, patches.allowed, weights, decay=1e-4)
-    return {SVM: pack(**export_machine(machine), link=link, link_bias=bias - mean @ link, smoothing=options.smoothing)}
+    arrays |= export_machine(machine)
+    return {SVM: pack(**arrays, link=link, link_bias=bias - mean @ link, smoothing=options.smoothing)}

@@ -28,7 +28,7 @@ class View:
         self.rgb = cv2.blendLinear(other.rgb, self.rgb, opacity, 1 - opacity)
         covered = opacity > 0.5
         np.copyto(self.labels, other.labels, where=covered)
-        np.copyto(self.hints, other.hints, where=covered[CENTRES][..., None])
+        self.hints[covered[CENTRES]] = other.hints[covered[CENTRES]]
 
 
 def warp(frame: Frame, set_ids: Array, frame_from_view: Array, scale: float, height: int, width: int) -> View:
@@ -49,12 +49,12 @@ def warp(frame: Frame, set_ids: Array, frame_from_view: Array, scale: float, hei
         rgb = shrink(rgb, max(2, int(rgb.shape[1] * kept)), max(2, int(rgb.shape[0] * kept)))
     labels = np.zeros((height, width), np.uint8) if frame.is_swatch else sample(frame.truth.values, cv2.INTER_NEAREST)
 
-    hints = np.zeros((height // PATCH, width // PATCH, 0), np.float32)
+    hints = np.zeros((height // PATCH, width // PATCH, 0), np.float16)
     if frame.hints is not None:
         rows, columns = np.mgrid[PATCH // 2 : height : PATCH, PATCH // 2 : width : PATCH]
         points = cv2.perspectiveTransform(np.dstack([columns, rows]).astype(float), frame_from_view)
         tokens = ((1 - np.abs(points % 2 - 1)) * 0.9999 * frame.hints.shape[1::-1]).astype(int)
-        hints = frame.hints[tokens[..., 1], tokens[..., 0]].astype(np.float32)
+        hints = frame.hints[tokens[..., 1], tokens[..., 0]]
     return View(sample(rgb, cv2.INTER_LINEAR), set_ids[labels], hints)
 
 

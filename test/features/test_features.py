@@ -6,6 +6,7 @@ from skimage.feature import local_binary_pattern
 
 from terrain_classifier.features.channels import network_input
 from terrain_classifier.features.colour import hsv_codes
+from terrain_classifier.features.edges import edge_cues
 from terrain_classifier.features.frame import working_frame
 from terrain_classifier.features.histograms import cell_histograms, projected_histograms
 from terrain_classifier.features.lbp import ROTATION_CODES, plain_lbp, rotation_invariant_lbp
@@ -85,3 +86,13 @@ def test_shrinking_averages_fine_patterns_away():
     checks = np.dstack([np.indices((1080, 1920)).sum(axis=0) % 2 * 255] * 3).astype(np.uint8)
     frame = working_frame(checks, 40)
     assert frame.shape == (176, 320, 3) and frame.std() < 1
+
+
+def test_edge_cues_tell_upright_from_level_stripes_and_both_from_noise():
+    stripes = np.tile(np.uint8([[40], [200]]).repeat(6, axis=0), (96, 8, 3))
+    noise = np.random.default_rng(0).integers(256, size=stripes.shape, dtype=np.uint8)
+    upright, level, rough = (
+        edge_cues(rgb).mean(axis=(0, 1)) for rgb in (stripes, stripes.swapaxes(0, 1).copy(), noise)
+    )
+    np.testing.assert_allclose([upright, level], [[1, 0, 1] * 2, [0, 1, 1] * 2], atol=0.1)
+    assert rough.max() < 0.25

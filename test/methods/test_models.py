@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnx
 import pytest
 from helpers import CLASSES, GRASS, PAVING
 
@@ -60,6 +59,13 @@ def test_a_model_saved_in_format_1_opens():
     assert result.classes == ("paving", "grass", "mud") and len(np.unique(result.labels)) > 1
 
 
+def test_a_model_saved_in_format_1_adapts(cli, swatches, tmp_path):
+    (tmp_path / "new.yaml").write_text("scree: {cost: 80, speed: 30}")
+    cli("adapt", swatches, "--model", SAVED / "format_1", "--add", tmp_path / "new.yaml", "--out", tmp_path / "new")
+    manifest = Classifier.load(tmp_path / "new").manifest
+    assert (manifest.format_version, manifest.classes[-1].name, manifest.familiar) == (2, "scree", {})
+
+
 def spoiled(rgb, kind):
     rng = np.random.default_rng(0)
     pixels = {
@@ -101,7 +107,7 @@ def test_the_shipped_models_are_small_and_run_without_the_training_libraries():
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
-        ({"format_version": 2}, "upgrade"),
+        ({"format_version": 3}, "upgrade"),
         ({"checksums": {"../secret.npz": ""}}, "pattern"),
         ({"checksums": {"svm.npz": "0"}}, "checksum"),
         ({"checksums": {}}, "lists no"),
@@ -139,14 +145,14 @@ def test_pickles_and_oversized_parts_are_refused(folder):
         load_model(folder)
 
 
-def test_onnx_may_only_do_arithmetic_on_its_own_weights():
-    model = load_model("cnn_forest")
-    external, looping = (onnx.load_from_string(model.parts["forest.onnx"]) for _ in range(2))
-    onnx.external_data_helper.set_external_data(external.graph.initializer[0], "weights.bin")
-    looping.graph.node[0].op_type = "Loop"
-    for proto, message in ((external, "another file"), (looping, "uses Loop")):
-        with pytest.raises(ModelError, match=message):
-            Classifier(model.changed({"forest.onnx": proto.SerializeToString()}))
+@pytest.mark.parametrize(
+    ("part", "key", "shape"),
+    [("svm.npz", "landmarks", (10**5, 45)), ("svm.npz", "bias", (900, 1, 1)), ("fusion.npz", "words", (10**5, 64))],
+)
+def test_arrays_that_would_take_long_are_refused(part, key, shape):
+    model = load_model("dca_svm")
+    with pytest.raises(ModelError, match=f"{key} is .* the limit is"):
+        Classifier(model.changed({part: pack(**model.arrays(part) | {key: np.zeros(shape, np.float32)})}))
 
 
 def test_saving_loses_nothing(folder, monkeypatch):

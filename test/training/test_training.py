@@ -14,6 +14,7 @@ from terrain_classifier.methods.svm import Svm
 from terrain_classifier.training.dca import between_class_whitening, class_means, dca
 from terrain_classifier.training.forest import export_head, fit_trees
 from terrain_classifier.training.heads import with_head
+from terrain_classifier.training.landmarks import gradients
 from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head, read_recipe
 from terrain_classifier.training.subclasses import colour_centres
@@ -113,3 +114,28 @@ def test_compare_ranks_recipes_resumes_and_hands_the_best_to_train(cli, swatches
     cli("train", tmp_path / "best.yaml", swatches, "--out", tmp_path / "best")
     cli("evaluate", swatches, "--model", tmp_path / "best", "--out", tmp_path, "--min-confidence", 0)
     assert report_of(tmp_path)[0]["scores"]["accuracy"] > 60
+
+
+def test_the_kernels_gradients_match_finite_differences():
+    shapes, allowed = [(9, 9), (5, 9), (5, 4), (4,)], np.eye(4, dtype=bool)[LABELS]
+    parameters = [RNG.normal(0, 0.15, shape).astype(np.float32) for shape in shapes]
+
+    def loss(metric, landmarks, matrix, bias):
+        kernel = np.exp(-(((X @ metric)[:, None] - landmarks) ** 2).sum(axis=2))
+        return -np.log(softmax(kernel @ matrix + bias)[allowed]).mean()
+
+    for n, gradient in enumerate(gradients(parameters, X, allowed)):
+        nudge = RNG.normal(0, 1e-5, shapes[n])
+        ahead, behind = ([p + sign * nudge if m == n else p for m, p in enumerate(parameters)] for sign in (1, -1))
+        assert (loss(*ahead) - loss(*behind)) / 2 == pytest.approx((gradient * nudge).sum(), rel=0.02)
+
+
+def test_tuned_landmarks_ignore_features_that_are_noise():
+    noisy = np.hstack([X, RNG.normal(0, 3, (600, 9)).astype(np.float32)])
+    patches = Patches(noisy, np.eye(4, dtype=bool)[LABELS], np.zeros((600, 48), np.float32))
+    model, accuracy = load_model("dca_svm").changed(classes=[{"name": name} for name in "abcd"]), []
+    for tuning in (0, 200):
+        options = Head(kind="svm", landmarks=8, gamma=0.01, tuning=tuning)
+        head = open_head(with_head(model, patches[:400], np.ones(400), options, 0))
+        accuracy.append(np.mean(head(noisy[None, 400:])[0].argmax(axis=1) == LABELS[400:]))
+    assert accuracy[1] > accuracy[0] + 0.25

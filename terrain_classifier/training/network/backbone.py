@@ -31,11 +31,11 @@ class Unit(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
         self.bn: nn.Module = nn.BatchNorm2d(outputs)
         self.linear = linear
-        # PyTorch has no fast bfloat16 gradient for these; in float32 a training step takes half the time.
-        self.needs_float32 = groups > 1 and (kernel > 3 or stride > 1)
+        # PyTorch has no fast gradient for these weights. In bfloat16 it would double the time of a training step.
+        self.is_slow = groups > 1 and (kernel > 3 or stride > 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.needs_float32 and x.dtype != torch.float32:
+        if self.is_slow and (self.conv.weight.requires_grad or self.conv.stride[0] > 1) and x.dtype != torch.float32:
             with torch.autocast("cpu", enabled=False):
                 x = self.bn(self.conv(x.float()).to(x.dtype))
         else:
@@ -90,7 +90,10 @@ class Backbone(nn.Module):
         return fine, middle, self.blocks[4](self.blocks[3](middle))
 
     def load_pretrained(self) -> None:
-        """Load ImageNet weights from the Hugging Face hub. Channels beyond RGB start at zero."""
+        """Load ImageNet weights from the Hugging Face hub. Channels beyond RGB start at zero.
+
+        The few kernels whose gradients are slow then stay as they are, which saves a tenth of the training time.
+        """
         from huggingface_hub import hf_hub_download
         from safetensors.torch import load_file
 
@@ -101,6 +104,9 @@ class Backbone(nn.Module):
         extra = self.stem.conv.in_channels - 3
         weights["stem.conv.weight"] = nn.functional.pad(weights["stem.conv.weight"], (0, 0, 0, 0, 0, extra))
         self.load_state_dict({key: weights[key] for key in self.state_dict()})
+        for unit in self.modules():
+            if isinstance(unit, Unit) and unit.is_slow:
+                unit.conv.requires_grad_(False)
 
 
 def imagenet_features(images: Sequence[Array], side: int = 128) -> Array:

@@ -55,8 +55,7 @@ class Student(nn.Module):
         nearest = torch.from_numpy(nearest_subclasses(batch.colours, self.centres, self.owner))
         loss = set_loss(classes, allowed) + SUBCLASS_WEIGHT * set_loss(subclasses, allowed[..., self.owner] & nearest)
         if batch.hints.size:
-            taught, features = torch.from_numpy(batch.hints).split([classes.shape[-1], HINT_FEATURES], dim=-1)
-            # The teacher labels only what has no label: on a set of classes its opinion would be a guess.
-            loss -= TEACHER_WEIGHT * ((taught * torch.log(classes + 1e-7)).sum(dim=-1) * ~allowed.any(dim=-1)).mean()
+            taught, features = torch.from_numpy(batch.hints).float().split([classes.shape[-1], HINT_FEATURES], dim=-1)
+            loss -= TEACHER_WEIGHT * (taught * torch.log(classes + 1e-7)).sum(dim=-1).mean()
             loss += self.imitation_weight * ((imitated - features).square().mean(dim=-1) * taught.sum(dim=-1)).mean()
         return loss
