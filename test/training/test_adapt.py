@@ -1,17 +1,16 @@
+import copy
 import json
 import re
 
+import helpers
 import numpy as np
 import pytest
-from helpers import CLASSES, GRASS, report_of, save_photo
+from helpers import CLASSES, GRASS, Robot, everywhere, report_of, save_photo
 
 from terrain_classifier import Classifier
 from terrain_classifier.common.classes import Handling, TerrainClass
-from terrain_classifier.common.settings import Settings
-from terrain_classifier.map.terrain_map import TerrainMap
+from terrain_classifier.methods.classifier import Result
 from terrain_classifier.methods.model import load_model
-from terrain_classifier.policy.gait import Governor
-from terrain_classifier.policy.profile import Profile, read_profile
 from terrain_classifier.training.describing.descriptions import Description, class_embedding, knowledge
 from terrain_classifier.training.describing.joint_embedding import Embedding, fit_joint_embedding
 
@@ -80,18 +79,26 @@ def test_a_wrong_new_class_is_refused(cli, tmp_path, text, message):
     assert not (tmp_path / "model").exists()
 
 
+def guessed(labels):
+    """A result in which a described class takes nine tenths of the ground from its label."""
+    probabilities = np.eye(13, dtype=np.float32)[labels]
+    probabilities[labels == GRASS] = 0.1 * np.eye(13)[GRASS] + 0.9 * np.eye(13)[12]
+    return Result(
+        probabilities.argmax(axis=2).astype(np.uint8), probabilities.max(axis=2), probabilities, (*CLASSES, "guess")
+    )
+
+
 @pytest.mark.parametrize(("cost", "speed", "expected"), [(0, 100, (50, 50)), (90, 25, (86, 25))])
-def test_a_guess_only_raises_costs_and_lowers_speed(classifier, cost, speed, expected):
+def test_a_guess_only_raises_costs_and_lowers_speed(classifier, monkeypatch, cost, speed, expected):
     handling = Handling(cost=cost, speed=speed, gait="road", lethal=True)
     classes = [*classifier.manifest.classes, TerrainClass(name="guess", handling=handling, described=True)]
-    terrain = TerrainMap(classes, Profile(read_profile("wheeled", classes), classes, Settings()), Settings())
-    terrain.window.probabilities[..., [GRASS, 12]], terrain.window.weight[:], terrain.window.steady[:] = (
-        (0.1, 0.9),
-        1,
-        2,
-    )
-    advice = Governor().advise(terrain, np.zeros(2), np.ones((1, 2)), 0.4, 0, 0)
-    assert (terrain.window.costs(terrain.profile).max(), advice.speed) == expected and advice.gait == "off_road"
+    guessing = copy.copy(classifier)
+    guessing.manifest = classifier.manifest.model_copy(update={"classes": tuple(classes)})
+    monkeypatch.setattr(helpers, "default_classifier", lambda: guessing)
+    monkeypatch.setattr(helpers, "certain", guessed)
+    robot = Robot()
+    advice = robot.drive(everywhere(GRASS), 6)[-1].advice
+    assert (robot.cost(8), advice.speed) == expected and advice.gait == "off_road"
 
 
 @pytest.mark.parametrize("combine", ["cnc", "cmb"])
