@@ -89,9 +89,7 @@ class GroundProjector:
         self._first, count = float(middle + low), math.ceil(min(high - low, math.tau) / self._step) + 1
         self.bearings = self._first + self._step * np.arange(count, dtype=np.float32)
         self._east, self._north = np.cos(self.bearings), np.sin(self.bearings)
-        self._occlusion = relief and Occlusion(
-            relief, self._position, self.bearings, self.reach, self._doubt, TRUST
-        )
+        self._occlusion = relief and Occlusion(relief, self._position, self.bearings, self.reach, self._doubt, TRUST)
 
     def sightings(self) -> Sightings:
         foot, foot_patch = self._feet()
