@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -112,6 +113,10 @@ class Settings(Document):
     def of_camera(self, name: str) -> "Settings":
         """Return the settings as they hold for one camera."""
         return self._by_camera.get(name, self)
+
+    def with_depth_info(self, depth: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Pair each depth topic with its entry in `depth_info`, or with empty text."""
+        return zip_longest(depth, self.depth_info[: len(depth)], fillvalue="")
 
     @cached_property
     def _by_camera(self) -> dict[str, "Settings"]:

@@ -8,6 +8,7 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import MAX_COST
 from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.geometry.transforms import heading
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.costs import UNSEEN, cost_blocks
 from terrain_classifier.policy.profile import Profile
@@ -22,7 +23,7 @@ def _overlay(values: Array, costs: Array) -> None:
 
 def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_odom: Array) -> None:
     """Write the cost of all seen ground into `grid`."""
-    yaw = math.atan2(grid_from_odom[1, 0], grid_from_odom[0, 0])
+    yaw = heading(grid_from_odom)
     turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
     shift = grid_from_odom[:2, 3] - grid.origin
     size = np.array(grid.values.shape[::-1])

@@ -7,7 +7,6 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,7 @@ def _routes(wiring: Wiring, settings: Settings) -> list[tuple[str, str]]:
         routes.append((image, image.lstrip("/")))
         if source := wiring.calibrations.get(image):
             routes.append((source, settings.of_camera(name).camera_info or calibration_topic(image.lstrip("/"))))
-    for topic, given in zip_longest(wiring.depth, settings.depth_info[: len(wiring.depth)]):
+    for topic, given in settings.with_depth_info(wiring.depth):
         if source := wiring.calibrations.get(topic):
             routes.append((source, given or calibration_topic(topic.lstrip("/"))))
     routes += [(topic, topic.lstrip("/")) for topic in wiring.depth + wiring.points]

@@ -1,7 +1,6 @@
 """The stream of a depth camera or a lidar."""
 
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -100,7 +99,7 @@ def open_range_sensors(settings: Settings) -> list[RangeStream]:
     topics = [*settings.depth, *settings.points]
     if len(set(topics)) < len(topics):
         raise SettingsError(f"a range sensor is given twice in {', '.join(topics)}")
-    calibrated = zip_longest(settings.depth, settings.depth_info[: len(settings.depth)], fillvalue="")
+    calibrated = settings.with_depth_info(settings.depth)
     return [
         *(RangeStream(topic, True, settings, calibration) for topic, calibration in calibrated),
         *(RangeStream(topic, False, settings) for topic in settings.points),

@@ -120,6 +120,9 @@ class Recipe(Document):
         """The sources, without the unlabelled ones if there is no teacher to label them."""
         return {name: source for name, source in self.sources.items() if self.labelling or not source.unlabelled}
 
+    def weight_of(self, source: str) -> float:
+        return self.weights.get(source, self.sources[source].weight)
+
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Lay `changes` over `base`, section by section. A dotted key reaches into a section, and `null` unsets."""

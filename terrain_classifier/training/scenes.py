@@ -40,11 +40,11 @@ class Scenes:
         self.odds = np.array([frame.shares() for frame in frames])
         if self.options.balance:
             self.odds = np.sqrt(self.odds)
-            for name, source in recipe.sources.items():
+            for name in recipe.sources:
                 odds = self.odds[sources == name]
                 totals = odds.sum(axis=0)
                 odds /= np.maximum(totals, RAREST * totals.max() + 1e-9) ** 0.8
-                self.odds[sources == name] = recipe.weights.get(name, source.weight) * odds / max(odds.sum(), 1e-9)
+                self.odds[sources == name] = recipe.weight_of(name) * odds / max(odds.sum(), 1e-9)
         scenes = ~self.swatches[:, None]
         self.pools = {
             name: np.cumsum(self.odds * chosen)

@@ -87,6 +87,6 @@ def fitted_to(recipe: Recipe, data: Path, labels: str | None) -> Recipe:
 
 def with_unlabelled(recipe: Recipe, folder: Path) -> Recipe:
     """Add a folder of photos without labels, from which a third of the views are drawn."""
-    weight = sum(recipe.weights.get(name, source.weight) for name, source in recipe.used_sources.items()) / 2
+    weight = sum(map(recipe.weight_of, recipe.used_sources)) / 2
     sources = recipe.used_sources | {"unlabelled": Source(path=str(folder.resolve()), weight=weight, unlabelled=True)}
     return recipe.model_copy(update={"sources": sources, "labelling": recipe.labelling or Labelling()})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 
 from terrain_classifier.common.settings import Settings, camera_names
@@ -183,7 +183,7 @@ def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = 
             (calibrations[image],) = _only(bag, found, image, "--camera-info")
 
     depth, points, notes = _range_topics(bag, choice, settings)
-    for topic, given in zip_longest(depth, settings.depth_info[: len(depth)]):
+    for topic, given in settings.with_depth_info(depth):
         if found := [named_topic(bag, given, [CAMERA_INFO])] if given else _calibrations(bag, topic):
             (calibrations[topic],) = _only(bag, found, topic, "--set depth_info=")
 
