@@ -37,7 +37,7 @@ class Settings(Document):
     model: str = setting("cnn_forest", "A shipped model's name, or a model folder")
     profile: str = setting("wheeled", "A shipped robot profile's name, or a profile file")
     threads: int = setting(1, "Threads that classify a frame", 1, 64)
-    min_confidence: float = setting(0.3, "A patch below this confidence is unknown; 0 labels all", 0, 1, live=True)
+    min_confidence: float = setting(0.3, "A patch below this confidence, or blind, is unknown", 0, 1, live=True)
     max_rate: float = setting(
         0.0, "Messages a second to work on at most, for each sensor; 0 for all", 0, 1000, live=True
     )
