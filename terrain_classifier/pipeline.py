@@ -147,11 +147,18 @@ class Pipeline:
             self._map_waiting()
 
     def observe_transforms(self, transforms: Iterable[Transform], static: bool = False) -> None:
+        self._observe_poses(transforms, lambda transform: self._rig.add_transform(transform, static, self.settings))
+
+    def observe_odometry(self, poses: Iterable[Transform]) -> None:
+        """Take the poses of an odometry topic, which `use_odom_topic` puts in the place of TF's."""
+        self._observe_poses(poses, lambda pose: self._rig.add_odometry(pose, self.settings))
+
+    def _observe_poses(self, transforms: Iterable[Transform], add: Callable[[Transform], bool]) -> None:
         with self._lock:
             had_odometry = self._rig.has_odometry
             for transform in transforms:
                 try:
-                    if self._rig.add_transform(transform, static, self.settings):
+                    if add(transform):
                         self.reset()
                         self.report(Problem.MAP_RESET, "the odometry jumped or time went back, so the map was cleared")
                 except GeometryError as error:

@@ -49,6 +49,7 @@ class Settings(Document):
     odom_frame: str = setting("odom", "The smooth world frame in which terrain is remembered")
     base_height: float = setting(0.0, "Height of the base frame above the ground, m", -1, 10)
     footprint_radius: float = setting(0.4, "Radius of the robot, m", 0.05, 5, live=True)
+    use_odom_topic: bool = setting(False, "Take the odometry from `odom`, in place of `/tf`")
     use_imu: bool = setting(False, "Take pitch and roll from `imu`, where odometry is planar")
     stamp_offset: float = setting(0.0, "Added to image stamps, s; negative if the driver stamps late", -5, 5, live=True)
     body_mask: str = setting("", "A picture of the camera's view, white where it shows the robot and black elsewhere")

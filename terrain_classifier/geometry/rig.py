@@ -13,7 +13,16 @@ from terrain_classifier.common.limits import STALE
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import GeometryError, NotYetError
 from terrain_classifier.geometry.ground import Plane
-from terrain_classifier.geometry.transforms import Transform, TransformBuffer, Vector, heading, pose_matrix, quaternion
+from terrain_classifier.geometry.transforms import (
+    Transform,
+    TransformBuffer,
+    Vector,
+    check_transform,
+    heading,
+    pose_matrix,
+    quaternion,
+    rotation_of,
+)
 
 LINK_FROM_OPTICAL = pose_matrix((0, 0, 0), (-0.5, 0.5, -0.5, 0.5))  # REP 103
 TRACK_STEP, TRACK_LENGTH = 0.2, 3.0  # m between the points to which the slope is fitted, and from first to last
@@ -76,6 +85,21 @@ class Rig:
 
     def add_transform(self, transform: Transform, static: bool, settings: Settings) -> bool:
         """Return whether the odometry has jumped or gone back in time, and stayed so."""
+        is_replaced = settings.use_odom_topic and not static
+        if is_replaced and transform.child.lstrip("/") == self._transforms.body_root(settings.base_frame):
+            return False
+        return self._add(transform, static, settings)
+
+    def add_odometry(self, pose: Transform, settings: Settings) -> bool:
+        """As `add_transform`, for the pose of any frame on the robot. One that TF lacks is taken for the base."""
+        check_transform(pose)
+        root, odom_from_child = self._transforms.body_root(settings.base_frame), pose_matrix(*pose[3:])
+        child = pose.child if self.joins(pose.child, root) else settings.base_frame
+        moved = odom_from_child @ self.lookup(child, root)
+        link = Transform(settings.odom_frame, root, pose.stamp, tuple(moved[:3, 3].tolist()), rotation_of(moved))
+        return self._add(link, False, settings)
+
+    def _add(self, transform: Transform, static: bool, settings: Settings) -> bool:
         frames = settings.odom_frame, settings.base_frame
         broken = self._transforms.add(transform, static, self._clock(), frames)
         self.has_odometry = self.has_odometry or self._transforms.joins(*frames)

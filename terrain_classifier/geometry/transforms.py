@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
@@ -59,6 +60,12 @@ def quaternion(roll: float = 0, pitch: float = 0, yaw: float = 0) -> Vector:
         cr * cp * sy - sr * sp * cy,
         cr * cp * cy + sr * sp * sy,
     )
+
+
+def rotation_of(pose: Array) -> Vector:
+    axis = cv2.Rodrigues(pose[:3, :3])[0].ravel()
+    angle = math.hypot(*axis)
+    return *(axis * np.sinc(angle / math.tau) / 2).tolist(), math.cos(angle / 2)
 
 
 def inverse(pose: Array) -> Array:
@@ -180,6 +187,12 @@ class _Link:
         return _between(self.samples[after - 1], self.samples[after], stamp)
 
 
+def check_transform(transform: Transform) -> None:
+    if not (math.hypot(*transform.translation) < FARTHEST and abs(math.hypot(*transform.rotation) - 1) < 0.1):
+        frames = f"'{transform.parent}' to '{transform.child}'"
+        raise GeometryError(f"the transform from {frames} is not finite, or not a rotation")
+
+
 class TransformBuffer:
     """A tree of frames with their recent history. It interpolates, and never extrapolates."""
 
@@ -193,8 +206,7 @@ class TransformBuffer:
     ) -> bool:
         """Store a transform. Return whether the way between the two `smooth` frames jumped, or went back in time."""
         parent, child = transform.parent.lstrip("/"), transform.child.lstrip("/")
-        if not (math.hypot(*transform.translation) < FARTHEST and abs(math.hypot(*transform.rotation) - 1) < 0.1):
-            raise GeometryError(f"the transform from '{parent}' to '{child}' is not finite, or not a rotation")
+        check_transform(transform)
         if child not in self._links and len(self._links) >= MOST_FRAMES:
             raise GeometryError(f"there are more than {MOST_FRAMES} frames")
         link = self._links.get(child)
@@ -236,6 +248,10 @@ class TransformBuffer:
             if len(frames) > len(self._links) + 1:
                 raise GeometryError(f"the transforms above '{frame}' form a loop")
         return frames
+
+    def body_root(self, frame: str) -> str:
+        """Return the highest frame to which this one is fixed."""
+        return next(name for name in self.ancestry(frame) if name not in self._links or not self._links[name].static)
 
     def _route(self, target: str, source: str) -> tuple[list[_Link], list[_Link]]:
         """Return the links from each frame up to their nearest common ancestor."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from nav_msgs.msg import OccupancyGrid, Path
+from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, PointCloud2
 from tf2_msgs.msg import TFMessage
@@ -53,6 +53,7 @@ class Inputs:
                 self._calibrations[sensor] = self._subscribe({sensor.calibration_topic: CameraInfo}, latched=True)
         self._tf, self._read_transforms = self._subscribe({"/tf": TFMessage}, depth=BACKLOG), cdr.TransformReader()
         self._plan = self._subscribe({"plan": Path})
+        self._odometry = self._subscribe({"odom": Odometry}, depth=BACKLOG) if settings.use_odom_topic else None
         self._imu = self._subscribe({"imu": Imu}, depth=BACKLOG) if settings.use_imu else None
         needs_map = settings.global_mask and settings.use_map
         self._map = self._subscribe({"map": OccupancyGrid}, latched=True) if needs_map else None
@@ -70,6 +71,8 @@ class Inputs:
             if waiting := self._tf.take(raw=True):
                 wanted = pipeline.frames_in_use
                 pipeline.observe_transforms([one for data in waiting for one in self._read_transforms(data, wanted)])
+            if self._odometry and (waiting := self._odometry.take(raw=True)):
+                pipeline.observe_odometry(map(cdr.read_odometry, waiting))
             if self._imu and (waiting := self._imu.take(raw=True)):
                 pipeline.observe_attitudes(map(cdr.read_attitude, waiting))
 

@@ -84,6 +84,12 @@ class TransformReader:
         return [entry for _, entry in entries]
 
 
+def read_odometry(data: bytes) -> Transform:
+    """Read a `nav_msgs/Odometry`, which begins as a transform does."""
+    with _reading(data) as reader:
+        return reader.transform()
+
+
 def read_attitude(data: bytes) -> Attitude:
     """Read a `sensor_msgs/Imu`."""
     with _reading(data) as reader:

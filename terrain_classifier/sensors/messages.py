@@ -21,6 +21,7 @@ CLOUD = "sensor_msgs/msg/PointCloud2"
 IMU = "sensor_msgs/msg/Imu"
 TF = "tf2_msgs/msg/TFMessage"
 OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
+ODOMETRY = "nav_msgs/msg/Odometry"
 PATH = "nav_msgs/msg/Path"
 
 
@@ -73,6 +74,12 @@ def to_transforms(message: Any) -> list[Transform]:
         )
         for entry in message.transforms
     ]
+
+
+def to_odometry(message: Any) -> Transform:
+    position, rotation = message.pose.pose.position, _quaternion(message.pose.pose.orientation)
+    frames = message.header.frame_id, message.child_frame_id
+    return Transform(*frames, stamp_of(message), (position.x, position.y, position.z), rotation)
 
 
 def to_attitude(message: Any) -> Attitude:
