@@ -6,17 +6,20 @@
   <maintainer email="maintainers@example.org">The terrain_classifier maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- The Python libraries come from requirements.txt, because rosdep's pip keys fail on Jazzy. -->
+  <!-- The Python libraries come from requirements-robot.txt, because rosdep's pip keys fail on Jazzy. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

@@ -3,7 +3,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "terrain_classifier"
-REQUIREMENTS = Path(__file__).resolve().with_name("requirements.txt")  # colcon may run a link to this file
+HERE = Path(__file__).resolve().parent  # colcon may run a link to this file
+REQUIREMENTS = "".join((HERE / name).read_text() for name in ("requirements-robot.txt", "requirements.txt"))
 SHARED = [path for folder in ("config", "launch", "models") for path in sorted(Path(folder).rglob("*"))]
 
 setup(
@@ -22,11 +23,11 @@ setup(
         (f"lib/{NAME}", ["scripts/node", "scripts/play_bag"]),
     ],
     entry_points={"console_scripts": [f"terrain-classifier = {NAME}.cli.main:main"]},
-    install_requires=[line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")],
+    install_requires=[line for line in REQUIREMENTS.splitlines() if not line.startswith(("#", "-r"))],
     extras_require={
         "train": ["torch>=2.6", "transformers>=4.40", "safetensors", "huggingface_hub"],
         "describe": ["tokenizers", "huggingface_hub"],
-        "test": ["pytest"],
+        "test": ["hypothesis", "pytest"],
     },
     zip_safe=False,
 )

@@ -3,21 +3,27 @@
 from pathlib import Path
 from typing import Any
 
-import click
-
-from terrain_classifier.cli import fitting, running
-from terrain_classifier.cli.options import EXISTING
+from terrain_classifier.common.libraries import naming_missing_libraries
 from terrain_classifier.errors import TerrainError
+
+with naming_missing_libraries():
+    import click
+
+    from terrain_classifier.cli import fitting, running
+    from terrain_classifier.cli.options import EXISTING
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with naming_missing_libraries():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except (TerrainError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError:
+            raise click.ClickException("there is not enough memory for this input") from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
