@@ -10,7 +10,7 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
-from terrain_classifier.sensors.pictures import decode_picture
+from terrain_classifier.sensors.pictures import decode_picture, eight_bits, white_level
 
 
 class Layout(NamedTuple):
@@ -37,12 +37,16 @@ LAYOUTS |= dict.fromkeys(("yuv422_yuy2", "yuyv"), Layout(2, cv2.COLOR_YUV2RGB_YU
 LAYOUTS |= {"8uc1": LAYOUTS["mono8"], "8uc3": LAYOUTS["bgr8"], "8uc4": LAYOUTS["bgra8"]}  # OpenCV's own order
 SEMI_PLANAR = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 STRIP = 16  # rows
-DEPTH = re.compile(r"16uc1|32fc1|64fc1|.*compresseddepth.*")
+DEPTH = re.compile(r"(16uc1|32fc1|64fc1)(;.*)?|.*compresseddepth.*")
+VIDEO = re.compile(r".*(h\.?26[45]|x26[45]|hevc|\bavc\b|\bav1\b|\bvp[89]\b|theora).*")
+VIDEO_ADVICE = "turn it into raw or JPEG images with image_transport's republish, or with the driver's own decoder"
 
 
-def _refuse_depth(encoding: str) -> None:
+def _refuse_other_content(encoding: str) -> None:
     if DEPTH.fullmatch(encoding):
         raise InputError(f"'{encoding}' is a depth image; use the camera's colour topic")
+    if VIDEO.fullmatch(encoding):
+        raise InputError(f"'{encoding}' is a video stream; {VIDEO_ADVICE}")
 
 
 def image_rows(message: Any, count: int, row_bytes: int) -> Array:
@@ -58,9 +62,15 @@ def image_rows(message: Any, count: int, row_bytes: int) -> Array:
     return data[: count * step].reshape(count, step)[:, :row_bytes]
 
 
+def image_words(message: Any, channels: int) -> Array:
+    """Return the rows of a 16-bit image."""
+    rows = image_rows(message, message.height, 2 * channels * message.width)
+    return np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
+
+
 def _decode_raw(message: Any, enough: float) -> Array:
     encoding, height, width = message.encoding.lower(), message.height, message.width
-    _refuse_depth(encoding)
+    _refuse_other_content(encoding)
     check_image_size(width, height)
     if encoding in SEMI_PLANAR:
         if width % 2 or height % 2:
@@ -72,13 +82,11 @@ def _decode_raw(message: Any, enough: float) -> Array:
     channels, conversion, bits = LAYOUTS[encoding]
     if channels == 2 and width % 2:
         raise InputError(f"'{encoding}' needs an even width, not {width}")
-    pixels = image_rows(message, height, width * channels * bits // 8)
+    pixels = image_words(message, channels) if bits == 16 else image_rows(message, height, width * channels)
+    white = white_level(pixels.reshape(-1, channels)[:, :3]) if bits == 16 else 255  # alpha says nothing of it
 
     def eight_bit(rows: Array) -> Array:
-        if bits == 16:
-            words = np.ascontiguousarray(rows).view("<u2")  # read so, a big-endian word's high byte is the low one
-            rows = words.astype(np.uint8) if message.is_bigendian else cv2.convertScaleAbs(words, alpha=1 / 257)
-        return rows.reshape(len(rows), width, channels)
+        return (eight_bits(rows, white) if bits == 16 else rows).reshape(len(rows), width, channels)
 
     if (
         channels >= 3
@@ -97,12 +105,13 @@ def _decode_raw(message: Any, enough: float) -> Array:
 def _decode_compressed(message: Any) -> Array:
     """Trust the picture for its shape. The format matters only where `image_transport` stored something unusual."""
     form = message.format.lower()
-    _refuse_depth(form)
+    _refuse_other_content(form)
     rgb = decode_picture(bytes(message.data), upright=False)
     original = form.partition(";")[0].strip()
-    if original.startswith("bayer") and original in LAYOUTS and "compressed bgr" not in form:
+    is_converted = "compressed bgr" in form or "compressed mono" in form
+    if original.startswith("bayer") and original in LAYOUTS and not is_converted:
         return cv2.cvtColor(cv2.extractChannel(rgb, 0), LAYOUTS[original].conversion or 0)
-    swapped = original.startswith(("rgb", "bgr")) and "compressed" in form and "compressed bgr" not in form
+    swapped = original.startswith(("rgb", "bgr")) and "compressed" in form and not is_converted
     return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if swapped else rgb
 
 

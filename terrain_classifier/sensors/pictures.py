@@ -1,7 +1,9 @@
 """JPEG and PNG bytes, from a message or a file."""
 
 import io
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -13,11 +15,25 @@ from terrain_classifier.errors import InputError
 
 Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 
+SENSOR_BITS = 10, 12, 14, 16
+SAMPLING = 61  # one value in so many; a prime, so that it meets every channel and every colour of a mosaic
 
-def open_picture(data: bytes) -> Any:
+
+@contextmanager
+def needing_memory(size: tuple[int, int]) -> Iterator[None]:
+    """Name the picture's size as the cause, if work on it runs out of memory."""
+    try:
+        yield
+    except (MemoryError, cv2.error) as error:
+        if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
+            raise
+        raise InputError(f"there is not enough memory for a {size[0]}x{size[1]} picture; make it smaller") from None
+
+
+def open_picture(source: bytes | BinaryIO) -> Any:
     """Read a picture's header, and refuse it by its size before any pixel is decoded."""
     try:
-        picture = Image.open(io.BytesIO(data))
+        picture = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
     except UnidentifiedImageError:
         raise InputError("the data is not a JPEG, PNG or other known picture") from None
     except (OSError, ValueError, Image.DecompressionBombError) as error:
@@ -26,19 +42,39 @@ def open_picture(data: bytes) -> Any:
     return picture
 
 
+def white_level(words: Array) -> int:
+    """Return the value of white in 16-bit pixels, which may be a sensor's 10, 12 or 14 bits, unshifted.
+
+    A dark scene leaves the high bits empty too. But values that were scaled up from fewer bits show it in their low
+    bits, which are zero or repeat the high ones, and those stay dark.
+    """
+    sample = words.flat[::SAMPLING]
+    if not (sample & 3).any() or not (sample % 257).any():
+        return 2**16 - 1
+    return next(2**bits - 1 for bits in SENSOR_BITS if sample.max() < 2**bits)
+
+
+def eight_bits(words: Array, white: int) -> Array:
+    return cv2.convertScaleAbs(words.astype(np.uint16, copy=False), alpha=255 / white)
+
+
 def decode_picture(data: bytes, upright: bool = True) -> Array:
     """Decode to uint8 RGB, whatever the depth and channels. `upright` applies the EXIF rotation."""
     picture = open_picture(data)
     # OpenCV 4 fills the rest of a JPEG that lacks its end marker with grey. Pillow has read up to the pixels.
     is_cut = picture.format in ("JPEG", "MPO") and data.find(b"\xff\xd9", picture.fp.tell()) < 0
-    flags = cv2.IMREAD_COLOR | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
-    bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if bgr is None or is_cut:
-        raise InputError("the picture is damaged or cut short")
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | (0 if upright else cv2.IMREAD_IGNORE_ORIENTATION)
+    with needing_memory(picture.size):
+        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        if bgr is None or is_cut:
+            raise InputError("the picture is damaged or cut short")
+        if bgr.dtype not in (np.uint8, np.uint16):
+            raise InputError(f"the picture holds {bgr.dtype} values; save it with 8 or 16 bits")
+        return cv2.cvtColor(bgr if bgr.dtype == np.uint8 else eight_bits(bgr, white_level(bgr)), cv2.COLOR_BGR2RGB)
 
 
-def encode_picture(pixels: Array, suffix: str) -> bytes:
+def encode_picture(pixels: Array, suffix: str, quality: int = 95) -> bytes:
     """Encode an RGB or one-channel image as `.png` or `.jpg`."""
     ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    return cv2.imencode(suffix, ordered)[1].tobytes()
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix in (".jpg", ".jpeg") else []
+    return cv2.imencode(suffix, ordered, options)[1].tobytes()

@@ -3,6 +3,8 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis.strategies import integers
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.images import decode_image
@@ -22,16 +24,16 @@ def test_every_encoding_gives_true_colours_and_the_labels_of_rgb8(classifier, sc
 
 
 @pytest.mark.parametrize("encoding", RAW)
-def test_padded_rows_do_not_shear(encoding):
-    rng = np.random.default_rng(RAW.index(encoding))
-    for _ in range(10):
-        message = encode_image(rng.integers(256, size=(*2 * rng.integers(8, 40, 2), 3), dtype=np.uint8), encoding)
-        expected, padding = decode_image(message), int(rng.integers(1, 10))
-        message.data = np.pad(
-            message.data.reshape(-1, message.step), ((0, 0), (0, padding)), constant_values=77
-        ).ravel()
-        message.step += padding
-        assert np.array_equal(decode_image(message), expected)
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(rows=integers(8, 40), columns=integers(8, 40), padding=integers(1, 9))
+def test_padded_rows_do_not_shear(encoding, rows, columns, padding):
+    message = encode_image(
+        np.random.default_rng(0).integers(256, size=(2 * rows, 2 * columns, 3), dtype="u1"), encoding
+    )
+    expected = decode_image(message)
+    message.data = np.pad(message.data.reshape(-1, message.step), ((0, 0), (0, padding)), constant_values=77).ravel()
+    message.step += padding
+    assert np.array_equal(decode_image(message), expected)
 
 
 @pytest.mark.parametrize("encoding", ["bgr8", "rgba8", "rgb16", "bgra16"])
@@ -47,6 +49,25 @@ def test_sixteen_bits_in_either_byte_order(order):
     message = encode_image(np.zeros((16, 16, 3), np.uint8), "rgb16")
     message.data, message.is_bigendian = np.full(16 * 16 * 3, 0x1280, f"{order}u2").view(np.uint8), order == ">"
     assert (decode_image(message) == 0x12).all()
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+@pytest.mark.parametrize("bits", [10, 12, 14])
+@pytest.mark.parametrize("encoding", ["bayer_rggb16", "rgb16", "bgra16", "mono16"])
+def test_fewer_bits_unshifted_in_sixteen_give_the_same_picture(scene, encoding, bits, order):
+    message = encode_image(scene, encoding)
+    expected, words = decode_image(message), message.data.view("<u2") * ((2**bits - 1) / 65535)
+    if encoding == "bgra16":
+        words[3::4] = 65535
+    message.data, message.is_bigendian = words.round().astype(f"{order}u2").view(np.uint8), order == ">"
+    assert np.abs(decode_image(message).astype(int) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("step", [257, 256, 16])
+def test_a_dark_scene_that_was_scaled_up_to_sixteen_bits_stays_dark(scene, step):
+    message = encode_image(scene, "rgb16")
+    message.data = (message.data.view("<u2") // 20 // step * step).view(np.uint8)
+    assert decode_image(message).max() <= 13
 
 
 @pytest.mark.parametrize(
@@ -82,6 +103,7 @@ def test_a_compressed_image_is_decoded_by_its_real_shape(scene):
     assert np.array_equal(decoded(scene, "rgb8; png compressed bgr8"), scene)
     assert np.array_equal(decoded(scene[..., ::-1], "rgb8; png compressed rgb8"), scene)
     assert np.array_equal(decoded(scene[..., ::-1], "bgr8; png compressed"), scene)  # old image_transport
+    assert np.array_equal(decoded(grey, "bayer_rggb8; jpeg compressed mono8"), np.dstack([grey] * 3))
     mosaic = encode_image(scene, "bayer_grbg8").data.reshape(grey.shape)
     assert np.abs(decoded(mosaic, "bayer_grbg8; png compressed ") - scene).mean() < 4
 
@@ -91,7 +113,10 @@ def test_a_compressed_image_is_decoded_by_its_real_shape(scene):
     [
         ({"encoding": "16UC1"}, "depth"),
         ({"encoding": "32FC1"}, "depth"),
-        ({"encoding": "h264"}, "'h264' is not one of"),
+        ({"encoding": "h264"}, "'h264' is a video stream"),
+        ({"format": "hevc"}, "'hevc' is a video stream"),
+        ({"format": "16UC1; jpeg compressed mono8"}, "depth"),
+        ({"encoding": "cmyk"}, "'cmyk' is not one of"),
         ({"data": np.zeros(100, np.uint8)}, "cut short"),
         ({"step": 10}, "step is 10"),
         ({"width": 10**5, "height": 10**5}, "limit"),
