@@ -16,14 +16,17 @@ from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
+from terrain_classifier.common.libraries import naming_missing_libraries
 from terrain_classifier.common.settings import Settings, camera_names, read_parameters
 from terrain_classifier.errors import TerrainError
 from terrain_classifier.ros.subscriptions import LATCHED, STATIC_TF
 from terrain_classifier.sensors.messages import calibration_topic
-from terrain_classifier.sources.bags.bag import Bag, typestore
-from terrain_classifier.sources.bags.topics import Choice, Wiring, wire
 
-QOS = {"/tf_static": STATIC_TF, "map": LATCHED, "/tf": 100}
+with naming_missing_libraries():
+    from terrain_classifier.sources.bags.bag import Bag, typestore
+    from terrain_classifier.sources.bags.topics import Choice, Wiring, wire
+
+QOS = {"/tf_static": STATIC_TF, "map": LATCHED, "/tf": 100, "odom": 100}
 NONE = "none"  # as a range topic, it keeps the bag's own from being taken
 SETTLE = 1.0  # s for the node to match its subscriptions, and to take the last messages
 CLOCK_PERIOD = 0.02  # s; each message of /clock wakes the node
@@ -31,7 +34,8 @@ CLOCK_PERIOD = 0.02  # s; each message of /clock wakes the node
 
 def sensor_settings(wiring: Wiring) -> dict[str, list[str]]:
     """Return the node's settings for the bag's sensors. They keep their names, which may say `rect`."""
-    return {name: [topic.lstrip("/") for topic in getattr(wiring, name)] for name in ("images", "depth", "points")}
+    sensors = {name: [topic.lstrip("/") for topic in getattr(wiring, name)] for name in ("images", "depth", "points")}
+    return sensors | ({"use_odom_topic": ["true"]} if wiring.has_odometry_topic else {})
 
 
 def _routes(wiring: Wiring, settings: Settings) -> list[tuple[str, str]]:
@@ -88,6 +92,7 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--params", type=Path, help="the node's parameter file")
     parser.add_argument("--list", action="store_true", help="print the node's settings for the bag, and do not play")
     parser.add_argument("--imu")
+    parser.add_argument("--odom")
     for option in ("image", "camera-info", "depth", "points"):
         parser.add_argument(f"--{option}", action="append", default=[])
     return parser.parse_args(remove_ros_args(sys.argv)[1:])
@@ -102,9 +107,10 @@ def main() -> int:
                 tuple(topic for topic in topics if topic != NONE) for topics in (given.depth, given.points)
             )
             no_range = NONE in given.depth + given.points and not depth + points
-            wiring = wire(
-                bag, Choice(tuple(given.image), tuple(given.camera_info), given.imu, depth, points, no_range), settings
+            choice = Choice(
+                tuple(given.image), tuple(given.camera_info), given.imu, depth, points, no_range, given.odom
             )
+            wiring = wire(bag, choice, settings)
             if given.list:
                 print(json.dumps(sensor_settings(wiring)))
                 return 0

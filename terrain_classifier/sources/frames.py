@@ -1,29 +1,70 @@
 """Named RGB frames from a photo, a folder, a video or a bag."""
 
+import hashlib
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-import cv2
+from typing import NamedTuple
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic
-from terrain_classifier.sources.photos import PHOTO_SUFFIXES, find_files, read_photo
+from terrain_classifier.sources.photos import (
+    PHOTO_SUFFIXES,
+    RAW_SUFFIXES,
+    find_files,
+    is_outside,
+    photo_size,
+    read_photo,
+)
+from terrain_classifier.sources.video import VIDEO_SUFFIXES, open_video
 
 Complain = Callable[[str], None]
+MOST_COMPLAINTS = 20
+
+
+class Complaints:
+    """Counts complaints, and passes on the first few."""
+
+    def __init__(self, say: Complain) -> None:
+        self.count, self._say = 0, say
+
+    def __call__(self, text: str) -> None:
+        self.count += 1
+        if self.count <= MOST_COMPLAINTS:
+            self._say(text)
+
+
+class NamedFrame(NamedTuple):
+    name: str  # its own, which may have folders in it
+    rgb: Array
+    photo: Path | None = None  # its file, which may be larger
+
+    def full_size(self) -> tuple[int, int]:
+        height, width = self.rgb.shape[:2]
+        stored = photo_size(self.photo) if self.photo else (width, height)
+        return stored if max(stored) > max(width, height) else (width, height)
+
+    def full_rgb(self) -> Array:
+        return read_photo(self.photo) if self.photo else self.rgb
 
 
 @dataclass(frozen=True)
 class Frames:
-    """Each frame has a name of its own, which may have folders in it. One that cannot be read is complained of."""
+    """A frame that cannot be read is complained of, and passed over."""
 
-    items: Iterator[tuple[str, Array]]
+    frames: Iterator[NamedFrame]
     count: int | None
+    recording: str | None = None  # tells this video or bag from others, whose frames have the same names
+
+    @property
+    def items(self) -> Iterator[tuple[str, Array]]:
+        return (frame[:2] for frame in self.frames)
 
 
 def frame_name(number: int) -> str:
@@ -45,59 +86,61 @@ def _photo_names(paths: list[Path], folder: Path) -> list[str]:
     return names
 
 
-def _photos(paths: list[Path], folder: Path, complain: Complain) -> Iterator[tuple[str, Array]]:
+def photo_frames(paths: list[Path], folder: Path, complain: Complain, enough: float) -> Iterator[NamedFrame]:
     for name, path in zip(_photo_names(paths, folder), paths, strict=True):
         try:
-            yield name, read_photo(path)
+            yield NamedFrame(name, read_photo(path, enough), path)
         except InputError as error:
             complain(str(error))
 
 
-def _video(capture: cv2.VideoCapture, path: Path, complain: Complain) -> Iterator[tuple[str, Array]]:
-    count = 0
-    while (frame := capture.read())[0]:
-        yield frame_name(count), cv2.cvtColor(frame[1], cv2.COLOR_BGR2RGB)
-        count += 1
-    if count < 0.9 * (promised := capture.get(cv2.CAP_PROP_FRAME_COUNT)) or not count:  # the header only estimates
-        complain(f"{path} is cut short or damaged: {count} of {promised:.0f} frames could be read")
-
-
-def _bag(bag: Bag, topic: str, complain: Complain) -> Iterator[tuple[str, Array]]:
+def _bag(bag: Bag, topic: str, complain: Complain) -> Iterator[NamedFrame]:
     for number, (_, _, message) in enumerate(bag.messages([topic])):
         try:
-            yield frame_name(number), decode_image(message)
+            yield NamedFrame(frame_name(number), decode_image(message))
         except InputError as error:
             complain(f"{topic}, frame {number}: {error}")
 
 
+def _folder(path: Path, excluded: Collection[Path], warn: Complain) -> list[Path]:
+    paths = [photo for photo in find_files(path) if is_outside(photo, excluded)]
+    for suffixes, advice in (
+        (RAW_SUFFIXES | {".gif"}, "convert them to JPEG"),
+        (VIDEO_SUFFIXES, "give each by itself"),
+    ):
+        if unread := find_files(path, suffixes):
+            warn(f"{len(unread)} files, such as {unread[0].name}, were left out; {advice}")
+    if not paths:
+        raise InputError(f"{path} holds no photos ({', '.join(sorted(PHOTO_SUFFIXES))}) and is not a bag")
+    return paths
+
+
 @contextmanager
 def open_frames(
-    path: Path, topic: str | None, complain: Complain, warn: Complain, excluded: tuple[Path, ...] = ()
+    path: Path,
+    topic: str | None,
+    complain: Complain,
+    warn: Complain,
+    excluded: tuple[Path, ...] = (),
+    enough: float = math.inf,
 ) -> Iterator[Frames]:
-    """Photos in the `excluded` folders are left out."""
+    """Photos in the `excluded` folders are left out. Large ones may come smaller, as `decode_photo` says."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if bag_files(path):
         with Bag(path) as bag:
             topic = camera_topic(bag, topic)
-            yield Frames(_bag(bag, topic, complain), bag.counts[topic])
+            yield Frames(_bag(bag, topic, complain), bag.counts[topic], bag.fingerprint([topic]))
             for warning in bag.warnings:
                 warn(warning)
     elif path.is_dir():
-        skipped = {folder.resolve() for folder in excluded}
-        paths = [photo for photo in find_files(path) if skipped.isdisjoint(photo.resolve().parents)]
-        if not paths:
-            raise InputError(f"{path} holds no photos ({', '.join(sorted(PHOTO_SUFFIXES))}) and is not a bag")
-        if unread := find_files(path, {".heic", ".heif", ".avif", ".dng", ".gif"}):
-            warn(f"{len(unread)} pictures, such as {unread[0].name}, were left out; convert them to JPEG")
-        yield Frames(_photos(paths, path, complain), len(paths))
+        paths = _folder(path, excluded, warn)
+        yield Frames(photo_frames(paths, path, complain, enough), len(paths))
     elif path.suffix.lower() in PHOTO_SUFFIXES:
-        yield Frames(iter([(path.stem, read_photo(path))]), 1)
+        yield Frames(iter([NamedFrame(path.stem, read_photo(path, enough), path)]), 1)
+    elif path.suffix.lower() in RAW_SUFFIXES:
+        raise InputError(f"{path} is in the format {path.suffix[1:].upper()}, which cannot be read; convert it to JPEG")
     else:
-        capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-        try:
-            if not capture.isOpened():
-                raise InputError(f"{path} is not a photo, a bag, or a video that can be read")
-            yield Frames(_video(capture, path, complain), max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None)
-        finally:
-            capture.release()
+        with open_video(path, complain) as (images, count), path.open("rb") as file:
+            frames = (NamedFrame(frame_name(number), rgb) for number, rgb in enumerate(images))
+            yield Frames(frames, count, hashlib.sha256(file.read(2**20)).hexdigest())

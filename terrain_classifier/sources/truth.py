@@ -1,7 +1,7 @@
 """True labels for the frames of a bag: a label topic, masks for some frames, or a CSV of time spans."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from terrain_classifier.errors import InputError
-from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.images import decode_image, image_words
 from terrain_classifier.sensors.messages import COMPRESSED, IMAGE, stamp_of
 from terrain_classifier.sources.bags.bag import Bag
+from terrain_classifier.sources.bags.cameras import image_topics
 from terrain_classifier.sources.bags.topics import named_topic
 from terrain_classifier.sources.datasets import open_dataset
-from terrain_classifier.sources.datasets.masks import annotation_of, decode_mask, mask_stem, read_mask
+from terrain_classifier.sources.datasets.legends import Legends
+from terrain_classifier.sources.datasets.masks import annotation_of, decode_mask, mask_stem, photos_and_masks, read_mask
 from terrain_classifier.sources.datasets.sample import Annotation
+from terrain_classifier.sources.datasets.yolo import yolo_samples
 from terrain_classifier.sources.photos import find_files
 from terrain_classifier.sources.spans import Spans, ground_ahead
 
@@ -49,20 +52,40 @@ class _TopicTruth:
         self._next = next(self._messages, None)
         if hasattr(message, "format"):
             return decode_mask(bytes(message.data))
+        if message.encoding.lower() in ("mono16", "16uc1"):
+            return annotation_of(image_words(message, 1).astype(np.int32), [])
         return annotation_of(decode_image(message).astype(np.int32) @ np.array([65536, 256, 1], np.int32))
 
 
-def _mask_truth(folder: Path) -> TruthSource:
+def _of_camera(names: Collection[str], bag: Bag, camera: str | None) -> list[str]:
+    """With several cameras, `--export` puts the camera's name before the frame's. Leave out those of the others."""
+
+    def owners(name: str) -> list[str]:
+        prefix = name.partition("frame_")[0] if "frame_" in name else ""
+        return [t for t in image_topics(bag) if prefix and re.sub(r"\W", "_", f"{t.strip('/')}/").startswith(prefix)]
+
+    if camera is None and len({owner for name in names for owner in owners(name)[:1]}) > 1:
+        raise InputError("the labels are of several cameras; keep one camera's in the folder")
+    return [name for name in names if camera is None or camera in (owners(name) or [camera])]
+
+
+def _mask_truth(folder: Path, bag: Bag, camera: str | None) -> TruthSource:
     """Masks or polygons are named by their frame's number, as `classify` and `--export` name it, or by its stamp."""
-    masks = find_files(folder, {".png"})
+    photos, masks = photos_and_masks(folder)
+    has_shapes = any(path.name != "classes.json" for path in find_files(folder, {".json", ".xml"}))
     if (
-        len(masks) == len(find_files(folder))
-        and not find_files(folder, {".json"})
-        and len({m.parent for m in masks}) == 1
+        not masks
+        and not has_shapes
+        and not yolo_samples(folder)
+        and all(path.suffix.lower() == ".png" for path in photos)
     ):
-        named = {mask_stem(mask): partial(read_mask, mask) for mask in masks}
+        photos, masks = [], photos
+    if masks and not photos:
+        legends = Legends(folder)
+        named = {mask_stem(mask): partial(read_mask, mask, legends.of(mask)) for mask in masks}
     else:
         named = {sample.image.stem: partial(sample.annotate) for sample in open_dataset(folder)}
+    named = {name: named[name] for name in _of_camera(named, bag, camera)}
     by_number, by_stamp = {}, {}
     for name, annotate in named.items():
         if stamp := re.search(r"(\d{10})[._]?(\d{3,9})$", name):
@@ -89,10 +112,11 @@ def truth_topic(bag: Bag, name: str | None) -> str | None:
     return named_topic(bag, name, (IMAGE, COMPRESSED))
 
 
-def open_truth(bag: Bag, name: str) -> TruthSource:
+def open_truth(bag: Bag, name: str, camera: str | None = None) -> TruthSource:
+    """`camera` is the topic of the frames that will be asked for."""
     if topic := truth_topic(bag, name):
         return _TopicTruth(bag.path, topic, bag)
-    if Path(name).is_dir() or Path(name).suffix.lower() == ".json":
-        return _mask_truth(Path(name))
+    if Path(name).is_dir() or Path(name).suffix.lower() in (".json", ".xml"):
+        return _mask_truth(Path(name), bag, camera)
     spans = Spans(Path(name))
     return lambda moment: ground_ahead(span) if (span := spans.at(moment.time, moment.start)) else None

@@ -4,17 +4,21 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from mcap.writer import IndexType
+from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError
-from terrain_classifier.sensors.messages import CAMERA_INFO, IMAGE, TF, stamp_of
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import CAMERA_INFO, CLOUD, COMPRESSED, IMAGE, TF, stamp_of
 from terrain_classifier.sources.bags.bag import Bag, typestore
 from terrain_classifier.sources.bags.topics import Choice, camera_topic, wire
 from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.drive import write_bag
 from terrain_classifier.sources.simulation.encode import encode_image
+from terrain_classifier.sources.truth import Moment, open_truth
 
 STAMPS = [10.0 + number for number in range(8)]
 
@@ -52,6 +56,7 @@ FORMS = [
     ("sqlite3", "FILE"),
     ("ros1", None),
     ("ros1", "LZ4"),
+    ("ros1", "BZ2"),
 ]
 
 
@@ -113,3 +118,86 @@ def test_topics_are_found_or_the_choices_listed(tmp_path, scene):
             camera_topic(bag, None)
         assert not wire(bag, Choice(("robot/rear/image",)), Settings()).calibrations
         assert wire(bag, Choice(), Settings()).images == ["/robot/front/image"]  # the other is not calibrated
+
+
+def write_mcap(path, topic, kind, encoding, payloads, **options):
+    with path.open("wb") as file:
+        writer = McapWriter(file, **options)
+        writer.start(profile="ros1" if encoding == "ros1" else "")
+        channel = writer.register_channel(topic, encoding, writer.register_schema(kind, "", b""))
+        for stamp, data in zip(STAMPS, payloads, strict=False):
+            writer.add_message(channel, int(stamp * 1e9), bytes(data), 0)
+        writer.finish()
+    return path
+
+
+@pytest.mark.parametrize("options", [{"chunk_size": 1}, {"use_chunking": False, "index_types": IndexType.NONE}])
+@pytest.mark.parametrize(("encoding", "kind"), [("ros1", "sensor_msgs/Image"), ("cdr", IMAGE)])
+def test_mcap_files_that_rosbag2_did_not_write(tmp_path, scene, encoding, kind, options):
+    ros1 = encoding == "ros1"
+    serialise = typestore(ros1).serialize_ros1 if ros1 else typestore(ros1).serialize_cdr
+    images = (serialise(encode_image(scene, "bgr8", header("camera", stamp), ros1), IMAGE) for stamp in STAMPS)
+    path = write_mcap(tmp_path / "drive.mcap", "/image", kind, encoding, images, **options)
+    assert read(path) == (STAMPS, [])
+    with Bag(path) as bag:
+        assert np.array_equal(decode_image(bag.first("/image")), scene)
+    path.write_bytes(path.read_bytes()[: int(0.7 * path.stat().st_size)])
+    assert read(path) == (STAMPS[:5], ["drive.mcap is cut short or damaged; only what comes before that was read"])
+
+
+@pytest.mark.parametrize("kind", ["ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"])
+@pytest.mark.parametrize("name", [None, "camera/video"])
+def test_a_video_stream_is_named_as_the_cause(tmp_path, kind, name):
+    path = write_mcap(tmp_path / "a.mcap", "/camera/video", kind, "cdr", [b"\0\1\0\0"])
+    with (
+        Bag(path) as bag,
+        pytest.raises(InputError, match=r"/camera/video is a video stream, such as H\.264.*republish"),
+    ):
+        camera_topic(bag, name)
+
+
+def test_topics_are_chosen_by_what_they_hold(tmp_path, scene):
+    def image(pixels, encoding, frame_id):
+        return encode_image(np.ascontiguousarray(pixels), encoding, header(frame_id, 1))
+
+    camera, classes = "/all_terrain/depth_camera/image", np.array([(0, 90, 0), (9, 9, 200)], np.uint8)
+    topics = {
+        camera: image(scene, "rgb8", "colour"),
+        "/all_terrain/depth_camera/debug": image(scene, "rgb8", "colour"),
+        "/all_terrain/points": build(CLOUD, {}),
+        "/cam1/image": image(classes[np.indices((48, 64))[0] // 24], "rgb8", "semantic"),
+        "/cam2/image/compressed": image(scene[..., 1], "jpeg", "infrared"),
+        "/cam3/image": build(IMAGE, {"encoding": "32FC1"}),
+        "/cam4/image/compressed": build(COMPRESSED, {"format": "h264"}),
+        "/terrain/overlay": image(scene, "rgb8", "overlay"),
+        "/terrain/cloud": build(CLOUD, {}),
+        "/poses": build(TF, {}),
+    }
+    events = [(topic, 2, message) for topic, message in topics.items()]
+    write_bag(tmp_path / "bag", [(camera, 1, image(scene * 0, "rgb8", "colour")), *events])
+    with Bag(tmp_path / "bag") as bag:
+        wiring = wire(bag, Choice(), Settings())
+        assert (camera_topic(bag, None), wiring.images, wiring.points) == (camera, [camera], ["/all_terrain/points"])
+        assert wiring.roles == {"/poses": "tf"}
+        assert (
+            "/cam1/image (labels), /cam2/image/compressed (grey), /cam4/image/compressed (a video" in wiring.notes[-1]
+        )
+
+
+def test_calibrations_in_one_namespace_are_told_apart_by_their_frames(tmp_path, scene):
+    events = []
+    for number, side in enumerate(("left", "right")):
+        events.append((f"/head/{side}", 1, encode_image(scene, "jpeg", header(side, 1))))
+        events.append((f"/head/info_{1 - number}", 1, build(CAMERA_INFO, header(side, 1))))
+    write_bag(tmp_path / "bag", events)
+    with Bag(tmp_path / "bag") as bag:
+        found = wire(bag, Choice(), Settings()).calibrations
+    assert found == {"/head/left": "/head/info_1", "/head/right": "/head/info_0"}
+
+
+def test_a_label_topic_in_sixteen_bits_keeps_its_ids(tmp_path):
+    ids = np.full((16, 16), 300, ">u2")
+    size = {"height": 16, "width": 16, "step": 32, "encoding": "16UC1", "is_bigendian": 1}
+    write_bag(tmp_path / "bag", [("/ids", 1, build(IMAGE, header("", 1) | size | {"data": ids.view("u1").ravel()}))])
+    with Bag(tmp_path / "bag") as bag:
+        assert open_truth(bag, "/ids")(Moment(0, 1, 1, 1)).names == ["300"]

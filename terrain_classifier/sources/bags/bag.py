@@ -1,9 +1,11 @@
 """A ROS 1 or ROS 2 bag as a stream of messages."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,10 @@ from rosbags.typesys.store import Typestore
 from terrain_classifier.common.files import read_yaml
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.sensors.messages import TF
+from terrain_classifier.sources.bags.contents import Glimpse, glimpse
 from terrain_classifier.sources.bags.salvage import SALVAGERS, Record
 from terrain_classifier.sources.bags.storage import Storage
-from terrain_classifier.sources.photos import find_files
+from terrain_classifier.sources.photos import in_order
 
 METADATA = "metadata.yaml"
 OLD_TF = "tf/msg/tfMessage"  # the same bytes as `TF`
@@ -34,7 +37,7 @@ def typestore(ros1: bool) -> Typestore:
 def bag_files(path: Path) -> list[Path]:
     """List the storage files of the bag at `path`, in order. There are none if it is not a bag."""
     path = path.parent if path.name == METADATA else path
-    found = [path] if path.is_file() else [f for f in find_files(path, {*SALVAGERS, ".zstd"}) if f.parent == path]
+    found = [path] if path.is_file() else in_order(file for file in path.glob("[!.]*") if file.is_file())
     # Beside a file that was being compressed when the power went, the original is the whole one.
     return [
         f for f in found if Path(f.name.removesuffix(".zstd")).suffix in SALVAGERS and f.with_suffix("") not in found
@@ -48,6 +51,7 @@ class Bag(ExitStack):
         super().__init__()
         self.path = path
         self.warnings: list[str] = []
+        self._glimpses: dict[str, Glimpse] = {}
         files = bag_files(path)
         if not files:
             reason = "is not a bag: expected a ROS 2 bag's folder, or a .mcap, .db3 or .bag file"
@@ -67,15 +71,36 @@ class Bag(ExitStack):
         for file in self._files:
             for record in file.records(topics):
                 try:
-                    message = self._deserialise(record, file.is_ros1)
+                    message = self._deserialise(record)
                 except Exception:  # the generated readers fail in many ways on bytes that are not a message
                     self._warn(f"damaged messages on {record.topic} were passed over")
                     continue
                 yield record.topic, record.time * 1e-9, message
 
-    def _deserialise(self, record: Record, ros1: bool) -> Any:
-        store, kind, data = typestore(ros1), self.topics[record.topic], record.data
-        if ros1:
+    def of_kind(self, *kinds: str) -> list[str]:
+        return sorted(topic for topic, kind in self.topics.items() if kind in kinds)
+
+    def first(self, topic: str) -> Any:
+        """Return a topic's first message that can be read, or None."""
+        return next((message for _, _, message in self.messages([topic])), None)
+
+    def glimpse(self, topic: str) -> Glimpse:
+        """Say what an image topic holds."""
+        if topic not in self._glimpses:
+            self._glimpses[topic] = glimpse(message for _, _, message in self.messages([topic]))
+        return self._glimpses[topic]
+
+    def fingerprint(self, topics: Collection[str]) -> str:
+        """Return a digest that tells these topics of this recording from any other, wherever its files are."""
+        digest = hashlib.sha256()
+        for topic in sorted(topics):
+            for record in islice((record for file in self._files for record in file.records([topic])), 1):
+                digest.update(f"{topic} {record.time} {self.counts[topic]}".encode() + record.data)
+        return digest.hexdigest()
+
+    def _deserialise(self, record: Record) -> Any:
+        store, kind, data = typestore(record.is_ros1), self.topics[record.topic], record.data
+        if record.is_ros1:
             return store.deserialize_ros1(data, kind)
         if data[:4] == zstandard.FRAME_HEADER:
             data = zstandard.decompress(data, max_output_size=2**30)

@@ -3,8 +3,10 @@
 Each reader yields records until the damage, and then raises whatever its library raises.
 """
 
+import bz2
 import shutil
 import sqlite3
+import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,10 +14,13 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from mcap import records
-from mcap.stream_reader import StreamReader
-from rosbags.rosbag1.reader import Header, RecordType, decompressors, normalize, read_uint32
-from rosbags.typesys.msg import normalize_msgtype
+import lz4.frame
+from mcap.reader import NonSeekingReader
+from mcap.records import Channel, Message, Schema
+
+# From the specification of ROS 1's bag format 2.0.
+MESSAGE, CHUNK, CONNECTION = b"\x02", b"\x05", b"\x07"
+DECOMPRESSORS = {b"bz2": bz2.decompress, b"lz4": lz4.frame.decompress}
 
 
 class Record(NamedTuple):
@@ -23,18 +28,23 @@ class Record(NamedTuple):
     kind: str  # the message type
     time: int  # ns, when it was recorded
     data: bytes
+    is_ros1: bool = False  # in its encoding
+
+
+def type_name(name: str) -> str:
+    """Spell a message type as ROS 2 does."""
+    return name.replace("/", "/msg/") if name.count("/") == 1 else name
+
+
+def mcap_record(schema: Schema | None, channel: Channel, message: Message) -> Record:
+    kind = type_name(schema.name) if schema else ""
+    return Record(channel.topic, kind, message.log_time, message.data, channel.message_encoding == "ros1")
 
 
 def _mcap(path: Path) -> Iterator[Record]:
-    kinds, channels = {}, {}
     with path.open("rb") as file:
-        for record in StreamReader(file, record_size_limit=path.stat().st_size).records:
-            if isinstance(record, records.Schema):
-                kinds[record.id] = record.name
-            elif isinstance(record, records.Channel):
-                channels[record.id] = record.topic, kinds.get(record.schema_id, "")
-            elif isinstance(record, records.Message):
-                yield Record(*channels[record.channel_id], record.log_time, record.data)
+        reader = NonSeekingReader(file, record_size_limit=path.stat().st_size)
+        yield from (mcap_record(*parts) for parts in reader.iter_messages(log_time_order=False))
 
 
 def _sqlite(path: Path) -> Iterator[Record]:
@@ -54,23 +64,37 @@ def _sqlite(path: Path) -> Iterator[Record]:
                 yield Record(topics[row[1]][0], topics[row[1]][1], row[2], row[3])
 
 
-def _ros1_records(file: BinaryIO, size: int, topics: dict[int, tuple[str, str]]) -> Iterator[Record]:
+def _sized(file: BinaryIO, size: int) -> bytes:
+    """Read a length, and that many bytes of a file of `size`."""
+    (length,) = struct.unpack("<I", file.read(4))
+    if length > size - file.tell():
+        raise EOFError
+    return file.read(length)
+
+
+def _fields(data: bytes) -> dict[bytes, bytes]:
+    file, fields = BytesIO(data), {}
+    while file.tell() < len(data):
+        name, _, value = _sized(file, len(data)).partition(b"=")
+        fields[name] = value
+    return fields
+
+
+def _ros1_records(file: BinaryIO, size: int, topics: dict[bytes, tuple[str, str]]) -> Iterator[Record]:
     while file.tell() < size:
-        header = Header.read(file)
-        operation, length = header.get_uint8("op"), read_uint32(file)
-        if operation == RecordType.CHUNK and header.get_string("compression") == "none":
-            continue  # its records follow as they are; an unfinished chunk has no length yet
-        if length > size - file.tell():
-            raise EOFError
-        data = file.read(length)
-        if operation == RecordType.CHUNK:
-            data = decompressors[header.get_string("compression")](data)
+        header = _fields(_sized(file, size))
+        if header[b"op"] == CHUNK and header[b"compression"] == b"none":
+            file.read(4)  # its records follow as they are; an unfinished chunk has no length yet
+            continue
+        data = _sized(file, size)
+        if header[b"op"] == CHUNK:
+            data = DECOMPRESSORS[header[b"compression"]](data)
             yield from _ros1_records(BytesIO(data), len(data), topics)
-        elif operation == RecordType.CONNECTION:
-            kind = Header.read(BytesIO(length.to_bytes(4, "little") + data)).get_string("type")
-            topics[header.get_uint32("conn")] = normalize(header.get_string("topic")), normalize_msgtype(kind)
-        elif operation == RecordType.MSGDATA:
-            yield Record(*topics[header.get_uint32("conn")], header.get_time("time"), data)
+        elif header[b"op"] == CONNECTION:
+            topics[header[b"conn"]] = header[b"topic"].decode(), type_name(_fields(data)[b"type"].decode())
+        elif header[b"op"] == MESSAGE:
+            seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+            yield Record(*topics[header[b"conn"]], seconds * 10**9 + nanoseconds, data, is_ros1=True)
 
 
 def _ros1(path: Path) -> Iterator[Record]:

@@ -7,14 +7,43 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import zstandard
+from mcap.reader import SeekingReader
 from rosbags import rosbag1, rosbag2
 
-from terrain_classifier.sources.bags.salvage import SALVAGERS, Record
+from terrain_classifier.sources.bags.salvage import SALVAGERS, Record, mcap_record, type_name
 
 ROS1_SUFFIXES = {".bag", ".active"}
+
+Counts = Counter[tuple[str, str]]  # messages by topic and type
+Index = tuple[Counts, Callable[[Collection[str]], Iterator[Record]]]  # and how to read some topics
+
+
+def _rosbags_index(path: Path, stack: ExitStack) -> Index:
+    ros1 = path.suffix in ROS1_SUFFIXES
+    reader, counts = stack.enter_context((rosbag1 if ros1 else rosbag2).Reader(path)), Counts()
+    for connection in reader.connections:
+        counts[connection.topic, connection.msgtype] += connection.msgcount
+
+    def records(topics: Collection[str]) -> Iterator[Record]:
+        if chosen := [connection for connection in reader.connections if connection.topic in topics]:
+            for connection, time, data in reader.messages(chosen):
+                yield Record(connection.topic, connection.msgtype, time, data, ros1)
+
+    return counts, records
+
+
+def _mcap_index(path: Path, stack: ExitStack) -> Index | None:
+    """For an MCAP file that rosbag2 did not write, such as a converted ROS 1 bag."""
+    reader = SeekingReader(stack.enter_context(path.open("rb")), True, record_size_limit=path.stat().st_size)
+    summary, counts = reader.get_summary(), Counts()
+    if not (summary and summary.statistics and summary.chunk_indexes):
+        return None
+    for number, channel in summary.channels.items():
+        kind = type_name(summary.schemas[channel.schema_id].name) if channel.schema_id else ""
+        counts[channel.topic, kind] += summary.statistics.channel_message_counts.get(number, 0)
+    return counts, lambda topics: (mcap_record(*parts) for parts in reader.iter_messages(topics))
 
 
 class Storage:
@@ -26,29 +55,28 @@ class Storage:
     def __init__(self, path: Path, stack: ExitStack, warn: Callable[[str], None]) -> None:
         self._cut = partial(warn, f"{path.name} is cut short or damaged; only what comes before that was read")
         self._path = self._unpacked(path, stack) if path.suffix == ".zstd" else path
-        self.is_ros1 = self._path.suffix in ROS1_SUFFIXES
-        self.counts: Counter[tuple[str, str]] = Counter()  # messages by topic and type
-        self._reader: Any = None
-        if not Path(f"{self._path}-wal").exists():
-            with suppress(Exception):
-                self._reader = stack.enter_context((rosbag1 if self.is_ros1 else rosbag2).Reader(self._path))
-        if self._reader is None:
+        self._index = self._read_index(stack)
+        if not self._index and self._path.suffix != ".mcap":  # which may be whole without one, and shows it by its end
             self._cut()
-            self.counts.update(record[:2] for record in self.records(None))
-        else:
-            for connection in self._reader.connections:
-                self.counts[connection.topic, connection.msgtype] += connection.msgcount
+        self.counts = self._index[0] if self._index else Counts(record[:2] for record in self.records(None))
 
     def records(self, topics: Collection[str] | None) -> Iterator[Record]:
         """Yield the records of these topics, or of all."""
         try:
-            if self._reader is None:
+            if self._index and topics is not None:
+                yield from self._index[1](topics)
+            else:
                 yield from (r for r in SALVAGERS[self._path.suffix](self._path) if topics is None or r.topic in topics)
-            elif chosen := [c for c in self._reader.connections if topics is None or c.topic in topics]:
-                for connection, time, data in self._reader.messages(chosen):
-                    yield Record(connection.topic, connection.msgtype, time, data)
         except Exception:
             self._cut()
+
+    def _read_index(self, stack: ExitStack) -> Index | None:
+        if Path(f"{self._path}-wal").exists():
+            return None
+        for read in (_rosbags_index, _mcap_index):
+            with suppress(Exception):
+                return read(self._path, stack)
+        return None
 
     def _unpacked(self, path: Path, stack: ExitStack) -> Path:
         target = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.stem)

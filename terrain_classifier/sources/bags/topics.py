@@ -1,15 +1,11 @@
 """Which of a bag's topics feed the pipeline."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 
 from terrain_classifier.common.settings import Settings, camera_names
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.clouds import LIVOX, LIVOX_ADVICE
-from terrain_classifier.sensors.images import DEPTH
 from terrain_classifier.sensors.messages import (
     CAMERA_INFO,
     CLOUD,
@@ -17,22 +13,27 @@ from terrain_classifier.sensors.messages import (
     IMAGE,
     IMU,
     OCCUPANCY_GRID,
+    ODOMETRY,
     PATH,
     TF,
-    calibration_topic,
 )
 from terrain_classifier.sources.bags.bag import Bag
-
-NOT_A_CAMERA = re.compile(r"(/|_|^)(terrain|labels?|masks?|truth|segmentation|depth|compressedDepth)(/|_|$)")
-
-
-def _of_kind(bag: Bag, *kinds: str) -> list[str]:
-    return sorted(topic for topic, kind in bag.topics.items() if kind in kinds)
+from terrain_classifier.sources.bags.cameras import (
+    OWN_OUTPUT,
+    calibrated_cameras,
+    calibrations,
+    camera_topics,
+    image_topics,
+    nearest,
+    only_camera,
+    refuse_video,
+)
+from terrain_classifier.sources.bags.contents import Content
 
 
 def named_topic(bag: Bag, name: str, kinds: Collection[str]) -> str:
     """Return the topic that a user named, with or without its leading slash or `/compressed`."""
-    choices = _of_kind(bag, *kinds)
+    choices = bag.of_kind(*kinds)
     for topic in (
         name,
         f"/{name}",
@@ -45,70 +46,20 @@ def named_topic(bag: Bag, name: str, kinds: Collection[str]) -> str:
     raise InputError(f"{bag.path} has no {name} of that type; the choices are: {', '.join(choices) or 'none'}")
 
 
-def _encoding(bag: Bag, topic: str) -> str:
-    first = [message for _, _, message in islice(bag.messages([topic]), 1)]
-    return "".join((m.format if hasattr(m, "format") else m.encoding).lower() for m in first)
-
-
-def _is_depth(bag: Bag, topic: str) -> bool:
-    return bool(DEPTH.fullmatch(_encoding(bag, topic)))
-
-
-def _is_grey(bag: Bag, topic: str) -> bool:
-    return _encoding(bag, topic).startswith(("mono", "8uc1"))
-
-
-def _colour_topics(bag: Bag, other_than: str | None) -> list[str]:
-    images = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if topic != other_than]
-    images = [topic for topic in images if topic.removesuffix("/compressed") not in set(images) - {topic}]
-    cameras = [t for t in images if not NOT_A_CAMERA.search(t) and (len(images) == 1 or not _is_depth(bag, t))]
-    if not images:
-        raise InputError(f"{bag.path} has no images; its topics are {', '.join(sorted(bag.topics))}")
-    return cameras or images
-
-
-def _only_camera(bag: Bag, cameras: list[str]) -> str:
-    if len(cameras) > 1:
-        raise InputError(f"{bag.path} has several cameras; name one with --image: {', '.join(cameras)}")
-    return cameras[0]
-
-
 def camera_topic(bag: Bag, name: str | None, other_than: str | None = None) -> str:
     """Return the named image topic, or the only camera."""
-    return named_topic(bag, name, (IMAGE, COMPRESSED)) if name else _only_camera(bag, _colour_topics(bag, other_than))
-
-
-def _nearest(topics: list[str], image: str) -> list[str]:
-    """Return those of the topics that share the most of their namespace with the camera."""
-    shared = [len(set(Path(topic).parents) & set(Path(image).parents)) for topic in topics]
-    return [topic for topic, length in zip(topics, shared, strict=True) if length == max(shared)]
+    if not name:
+        return only_camera(bag, camera_topics(bag, other_than))
+    refuse_video(bag, [name, f"/{name}"])
+    return named_topic(bag, name, (IMAGE, COMPRESSED))
 
 
 def _only(bag: Bag, topics: list[str], image: str, option: str) -> list[str]:
-    if len(found := _nearest(topics, image)) > 1:
+    if len(found := nearest(topics, image)) > 1:
         raise InputError(
             f"{bag.path} has several topics that could go with {image}; name one with {option}: {', '.join(found)}"
         )
     return found
-
-
-def _calibrations(bag: Bag, image: str) -> list[str]:
-    """Return the topics that may be a camera's calibration. One beside another camera is that camera's."""
-    others = {calibration_topic(topic).rpartition("/")[0] for topic in _of_kind(bag, IMAGE, COMPRESSED)}
-    others.discard(calibration_topic(image).rpartition("/")[0])
-    found = [topic for topic in _of_kind(bag, CAMERA_INFO) if topic.rpartition("/")[0] not in others]
-    return _nearest(found, image)
-
-
-def _calibrated_cameras(bag: Bag, other_than: str | None) -> list[str]:
-    """Return one topic for each calibrated colour camera or, if none is calibrated, the only camera."""
-    cameras = _colour_topics(bag, other_than)
-    by_calibration: dict[str, list[str]] = {}
-    for topic in [t for t in cameras if not _is_grey(bag, t)] or cameras:
-        for calibration in _calibrations(bag, topic)[:1]:
-            by_calibration.setdefault(calibration, []).append(topic)
-    chosen = [min(topics, key=len) for topics in by_calibration.values()]  # of its raw and rectified forms, one
-    return chosen or [_only_camera(bag, cameras)]
 
 
 @dataclass(frozen=True)
@@ -121,6 +72,7 @@ class Choice:
     depth: tuple[str, ...] = ()
     points: tuple[str, ...] = ()
     no_range: bool = False
+    odom: str | None = None
 
 
 @dataclass(frozen=True)
@@ -131,12 +83,16 @@ class Wiring:
     depth: list[str]
     points: list[str]
     calibrations: dict[str, str]  # the topic of each sensor's calibration, by the sensor's own
-    roles: dict[str, str]  # of the other topics: tf, tf_static, imu, plan or map
-    notes: list[str]  # on range topics that nobody named
+    roles: dict[str, str]  # of the other topics: tf, tf_static, odom, imu, plan or map
+    notes: list[str]  # on what was taken or left out, though nobody named it
 
     @property
     def topics(self) -> set[str]:
         return {*self.images, *self.depth, *self.points, *self.calibrations.values(), *self.roles}
+
+    @property
+    def has_odometry_topic(self) -> bool:
+        return "odom" in self.roles.values()
 
 
 def _cloud_topic(bag: Bag, name: str) -> str:
@@ -158,9 +114,9 @@ def _range_topics(bag: Bag, choice: Choice, settings: Settings) -> tuple[list[st
             [_cloud_topic(bag, n) for n in points],
             [],
         )
-    found = [topic for topic in _of_kind(bag, IMAGE, COMPRESSED) if _is_depth(bag, topic) and _calibrations(bag, topic)]
+    found = [t for t in image_topics(bag) if bag.glimpse(t).content == Content.DEPTH and calibrations(bag, t)]
     found = [topic for topic in found if topic.rpartition("/")[0] not in found]  # of its raw and packed forms, one
-    clouds = [topic for topic in _of_kind(bag, CLOUD) if "terrain/" not in topic]
+    clouds = [topic for topic in bag.of_kind(CLOUD) if not OWN_OUTPUT.fullmatch(topic)]
     if len(found + clouds) == 1:
         return found, clouds, [f"Using {(found + clouds)[0]} for range; --no-range leaves it out"]
     notes = [f"{topic} {LIVOX_ADVICE}" for topic, kind in bag.topics.items() if LIVOX.fullmatch(kind)]
@@ -169,38 +125,84 @@ def _range_topics(bag: Bag, choice: Choice, settings: Settings) -> tuple[list[st
     return [], [], notes
 
 
+def _tf_topics(bag: Bag, image: str) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role in ("tf", "tf_static"):
+        topics = [topic for topic in bag.of_kind(TF) if ("static" in topic) == (role == "tf_static")]
+        usual = [topic for topic in topics if topic.rpartition("/")[2] == role]
+        roles |= dict.fromkeys(nearest(usual or topics, image), role)
+    return roles
+
+
+def _tf_has_odometry(bag: Bag, topics: Collection[str], settings: Settings) -> bool:
+    """Whether the odometry's frame is ever above the base frame."""
+    parents: dict[str, str] = {}
+    for _, _, message in bag.messages(topics):
+        parents |= {link.child_frame_id.lstrip("/"): link.header.frame_id.lstrip("/") for link in message.transforms}
+        frame_id = settings.base_frame
+        for _ in parents:
+            if (frame_id := parents.get(frame_id, frame_id)) == settings.odom_frame:
+                return True
+    return False
+
+
+def _odometry_topic(
+    bag: Bag, name: str | None, tf_topics: Collection[str], settings: Settings
+) -> tuple[list[str], list[str]]:
+    """Return the named odometry topic, or the bag's only one where TF has no odometry, and notes on that."""
+    if name:
+        return [named_topic(bag, name, [ODOMETRY])], []
+    found = bag.of_kind(ODOMETRY)
+    if not settings.use_odom_topic and (not found or _tf_has_odometry(bag, tf_topics, settings)):
+        return [], []
+    reason = "use_odom_topic is set" if settings.use_odom_topic else "/tf has no odometry"
+    if len(found) == 1:
+        return found, [f"Using {found[0]} for odometry, since {reason}"]
+    advice = f"{reason}; name a topic with --odom: {', '.join(found) or 'the bag has none'}"
+    if settings.use_odom_topic:
+        raise InputError(advice)
+    return [], [f"Using no odometry: {advice}"]
+
+
+def _left_out_notes(bag: Bag, taken: Collection[str | None]) -> list[str]:
+    others = [topic for topic in image_topics(bag) if topic not in taken and not OWN_OUTPUT.fullmatch(topic)]
+    listed = [f"{t} ({content.value})" for t in others if (content := bag.glimpse(t).content) != Content.DEPTH]
+    return [f"Leaving out {', '.join(listed)}; name cameras with --image"] if listed else []
+
+
 def wire(bag: Bag, choice: Choice, settings: Settings, other_than: str | None = None) -> Wiring:
     """Find the topics that go with the named cameras, or else with those of the settings, or with all."""
     named = choice.images or settings.images
-    images = [camera_topic(bag, name) for name in named] or _calibrated_cameras(bag, other_than)
+    images = [camera_topic(bag, name) for name in named] or calibrated_cameras(bag, other_than)
     if choice.camera_infos and len(choice.camera_infos) != len(images):
         raise InputError(f"give --camera-info once for each camera, in their order: {', '.join(images)}")
-    calibrations = {}
+    infos = {}
     for number, (image, name) in enumerate(zip(images, camera_names(images), strict=True)):
         given = choice.camera_infos[number] if choice.camera_infos else settings.of_camera(name).camera_info
-        found = [named_topic(bag, given, [CAMERA_INFO])] if given else _calibrations(bag, image)
-        if found:
-            (calibrations[image],) = _only(bag, found, image, "--camera-info")
+        if found := [named_topic(bag, given, [CAMERA_INFO])] if given else calibrations(bag, image):
+            (infos[image],) = _only(bag, found, image, "--camera-info")
 
     depth, points, notes = _range_topics(bag, choice, settings)
     for topic, given in settings.with_depth_info(depth):
-        if found := [named_topic(bag, given, [CAMERA_INFO])] if given else _calibrations(bag, topic):
-            (calibrations[topic],) = _only(bag, found, topic, "--set depth_info=")
+        if found := [named_topic(bag, given, [CAMERA_INFO])] if given else calibrations(bag, topic):
+            (infos[topic],) = _only(bag, found, topic, "--set depth_info=")
 
-    roles: dict[str, str] = {}
+    roles = _tf_topics(bag, images[0])
+    odometry, odometry_notes = _odometry_topic(bag, choice.odom, list(roles), settings)
+    roles |= dict.fromkeys(odometry, "odom")
     if settings.use_imu:
-        imus = [named_topic(bag, choice.imu, [IMU])] if choice.imu else _of_kind(bag, IMU)
+        imus = [named_topic(bag, choice.imu, [IMU])] if choice.imu else bag.of_kind(IMU)
         roles |= dict.fromkeys(_only(bag, imus, images[0], "--imu"), "imu")
-    for role, kind in (("tf", TF), ("tf_static", TF), ("plan", PATH), ("map", OCCUPANCY_GRID)):
-        topics = [topic for topic in _of_kind(bag, kind) if topic.rpartition("/")[2] == role]
-        roles |= dict.fromkeys(_nearest(topics, images[0]), role)
-    return Wiring(images, depth, points, calibrations, roles, notes)
+    for role, kind in (("plan", PATH), ("map", OCCUPANCY_GRID)):  # other paths and grids hold the same, so by name
+        topics = [topic for topic in bag.of_kind(kind) if topic.rpartition("/")[2] == role]
+        roles |= dict.fromkeys(nearest(topics, images[0]), role)
+    notes += odometry_notes + ([] if named else _left_out_notes(bag, [*images, *depth, other_than]))
+    return Wiring(images, depth, points, infos, roles, notes)
 
 
 def wired_settings(bag: Bag, wiring: Wiring, settings: Settings) -> Settings:
     """Return the settings with the wiring's sensors, and without those of the bag's cameras that are left out."""
-    left_out = {*camera_names(_colour_topics(bag, None))} - {*camera_names(wiring.images)}
+    left_out = {*camera_names(camera_topics(bag, None))} - {*camera_names(wiring.images)} if settings.cameras else ()
     cameras = {name: own for name, own in settings.cameras.items() if name not in left_out}
-    return settings.changed(
-        {"images": wiring.images, "depth": wiring.depth, "points": wiring.points, "cameras": cameras}
-    )
+    sensors = {"images": wiring.images, "depth": wiring.depth, "points": wiring.points}
+    return settings.changed(sensors | {"cameras": cameras, "use_odom_topic": wiring.has_odometry_topic})

@@ -13,9 +13,12 @@ from terrain_classifier.common.files import locate, read_yaml
 from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.features.frame import resampled
-from terrain_classifier.sources.datasets.sample import Annotation
+from terrain_classifier.sources.datasets.sample import Annotation, Named
 
 IGNORE = "ignore"
+# What labelling tools call ground without a label, in its canonical spelling.
+NO_CLASS = {IGNORE, UNKNOWN_NAME, "background", "void", "unlabeled", "unlabelled", "no label"}
+MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,12 @@ def canonical(label: str) -> str:
         return ",".join(map(str, bytes.fromhex(label[1:])))
     if re.fullmatch(r"[(\[]?\s*[0-9]{1,9}([,;\s]+[0-9]{1,9})*\s*[)\]]?", label):
         return ",".join(str(int(number)) for number in re.findall("[0-9]+", label))
-    return re.sub(r"[\s_-]+", " ", label).casefold()
+    return re.sub(r"[\s_-]+", " ", label).strip().casefold()
+
+
+def mask_codes(label: str) -> list[str]:
+    """Return the spellings of a mask's value: its colour first, then its index."""
+    return label.split("=")[::-1] if re.fullmatch("[0-9]+=[0-9,]+", label) else [label]
 
 
 def _read_entries(name: str) -> dict[str, list[str]]:
@@ -64,11 +72,17 @@ def _read_entries(name: str) -> dict[str, list[str]]:
     return entries
 
 
+def _entry_for(label: str, entries: Collection[str]) -> str | None:
+    """A label map may give a label by its name, or by the value that a class-name file gave that name."""
+    spellings = [label, *mask_codes(label.code)] if isinstance(label, Named) else mask_codes(label)
+    return next((spelling for spelling in map(canonical, spellings) if spelling in entries), None)
+
+
 def named_classes(labels: Collection[str], file: str | None) -> set[str]:
     """Return the names of the classes that these labels could mean: the map's targets, and labels that are words."""
     entries = _read_entries(file) if file else {}
-    words = {label for label in labels if canonical(label) not in entries and not re.fullmatch("[0-9=,]+", label)}
-    return {name for name in words.union(*entries.values()) if canonical(name) not in (IGNORE, UNKNOWN_NAME)}
+    words = {label for label in labels if not _entry_for(label, entries) and not re.fullmatch("[0-9=,]+", label)}
+    return {name for name in words.union(*entries.values()) if canonical(name) not in NO_CLASS}
 
 
 class LabelMap:
@@ -80,40 +94,51 @@ class LabelMap:
     def __init__(self, classes: Sequence[str], file: str | None = None) -> None:
         self.classes = tuple(classes)
         self.unmapped: set[str] = set()
+        self.guesses = 0  # how many annotations were a model's own
         one_hot = np.eye(len(classes), dtype=bool)
         self._nothing = np.zeros(len(classes), bool)
-        by_name = dict.fromkeys((IGNORE, UNKNOWN_NAME), self._nothing)
+        by_name = dict.fromkeys(NO_CLASS, self._nothing)
         by_name |= {canonical(name): row for name, row in zip(classes, one_hot, strict=True)}
         self._sets = by_name | {str(UNKNOWN): self._nothing}
+        self._entries: dict[str, Array] = {}
         if file is None:
             self._sets |= {str(index): row for index, row in enumerate(one_hot)}
             return
         for label, targets in _read_entries(file).items():
-            if strangers := [target for target in targets if canonical(target) not in by_name]:
+            if unknown_names := [target for target in targets if canonical(target) not in by_name]:
                 raise SettingsError(
-                    f"{file}: '{label}' maps to {', '.join(strangers)}, but the classes are {', '.join(classes)}"
+                    f"{file}: '{label}' maps to {', '.join(unknown_names)}, but the classes are {', '.join(classes)}"
                 )
-            self._sets[label] = np.any([by_name[canonical(target)] for target in targets], axis=0)
+            self._entries[label] = np.any([by_name[canonical(target)] for target in targets], axis=0)
+
+    def _find(self, label: str) -> Array | None:
+        if entry := _entry_for(label, self._entries):
+            return self._entries[entry]
+        if isinstance(label, Named) and label.isdigit():  # a data set's own numbers are not the model's ids
+            return None
+        return self._sets.get(_entry_for(str(label), self._sets) or "")
+
+    def knows(self, label: str | None) -> bool:
+        return label is not None and self._find(label) is not None
 
     def lookup(self, label: str | None) -> Array:
         """Return which classes a label allows."""
         if label is None:
             return self._nothing
-        spellings = label.split("=")[::-1] if re.fullmatch("[0-9]+=[0-9,]+", label) else [label]
-        for spelling in map(canonical, spellings):
-            if spelling in self._sets:
-                return self._sets[spelling]
-        self.unmapped.add(label)
-        return self._nothing
+        if (allowed := self._find(label)) is None:
+            self.unmapped.add(label)
+        return self._nothing if allowed is None else allowed
 
     def apply(self, annotation: Annotation) -> Truth:
+        self.guesses += annotation.is_guess
         return Truth(annotation.values, np.array([self.lookup(name) for name in annotation.names]))
 
     def complaint(self) -> str:
         """Say which labels went unmapped; empty if none did."""
         if not self.unmapped:
             return ""
-        labels = ", ".join(f"'{label}'" for label in sorted(self.unmapped))
+        labels = ", ".join(f"'{label}'" for label in sorted(self.unmapped)[:MOST_LISTED])
+        labels += f" and {more} more" if (more := len(self.unmapped) - MOST_LISTED) > 0 else ""
         return (
             f"these labels match no class: {labels}. Give each a class, or '{IGNORE}', in a label map (--labels); "
             "adapt takes new classes from --add"

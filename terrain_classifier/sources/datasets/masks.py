@@ -1,4 +1,4 @@
-"""Images with index, palette or colour masks, and folders per class."""
+"""Images with index, palette or colour masks."""
 
 import os
 import re
@@ -12,12 +12,19 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.pictures import open_picture
+from terrain_classifier.sources.datasets.legends import Legend, Legends
 from terrain_classifier.sources.datasets.sample import Annotation, Sample
 from terrain_classifier.sources.photos import find_files
 
-MASK_FOLDER = re.compile(r"(^|[\W_])(labels?|masks?|annotations?|gt|segmentationclass)($|[\W_])", re.IGNORECASE)
-IMAGE_FOLDER = re.compile(r"images|frames", re.IGNORECASE)
-MASK_ENDING = re.compile(r"(^|[-_.])(labels?|masks?|gt)$", re.IGNORECASE)
+MASK_FOLDER = re.compile(
+    r"(?i)(^|[\W_])(labels?|masks?|annotations?|gt|gtfine|segmentationclass(png)?)($|[\W_])|annot$"
+)
+IMAGE_FOLDER = re.compile(r"(?i)images|frames|^to_label$")
+MASK_ENDING = re.compile(r"(?i)(^|[-_.])(labels?|masks?|gt|gtfine_color)$")
+IMAGE_ENDING = re.compile(r"_leftImg8bit$")
+# Previews and masks by instance, which exports put beside the masks by class and under the same names.
+OTHER_FOLDER = re.compile(r"(?i)visuali[sz]ations?$|^segmentationobject|^overlays$")
+OTHER_ENDING = re.compile(r"(?i)(label_viz|_gtfine_(instance|label(train)?)ids)$")
 MOST_COLOURS = 256
 
 
@@ -54,9 +61,10 @@ def decode_mask(data: bytes) -> Annotation:
     return annotation_of(np.where(alpha == 0, -1, red << 16 | green << 8 | blue))
 
 
-def read_mask(path: Path) -> Annotation:
+def read_mask(path: Path, legend: Legend | None = None) -> Annotation:
     try:
-        return decode_mask(path.read_bytes())
+        mask = decode_mask(path.read_bytes())
+        return Annotation(mask.values, [code and legend.name(code) for code in mask.names]) if legend else mask
     except (InputError, OSError) as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -71,21 +79,32 @@ def _is_mask(relative: Path) -> bool:
     return bool(MASK_ENDING.search(relative.stem) or (folders and not IMAGE_FOLDER.search(folders[-1])))
 
 
+def photos_and_masks(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Tell the pictures below a folder apart by their paths. Those that are neither are left out."""
+    photos: list[Path] = []
+    masks: list[Path] = []
+    for path in find_files(folder):
+        relative = path.relative_to(folder)
+        if not (OTHER_ENDING.search(path.stem) or any(map(OTHER_FOLDER.search, relative.parts[:-1]))):
+            (masks if _is_mask(relative) else photos).append(path)
+    return photos, masks
+
+
 def _nearness(mask: Path, image: Path) -> tuple[int, int]:
-    return len(Path(os.path.commonpath([mask, image])).parts), len(set(mask.parts) & set(image.parts))
+    shared = {part.removesuffix("annot") for part in mask.parts} & set(image.parts)
+    return len(Path(os.path.commonpath([mask, image])).parts), len(shared)
 
 
 def masked_samples(folder: Path) -> list[Sample]:
     """Pair each mask with the nearest image of its stem, or with the only image in its folder."""
-    masks, by_stem, by_folder = [], defaultdict(list), defaultdict(list)
-    for path in find_files(folder):
-        if _is_mask(path.relative_to(folder)):
-            masks.append(path)
-        else:
-            by_stem[path.stem].append(path)
-            by_folder[path.parent].append(path)
+    (photos, masks), by_stem, by_folder = photos_and_masks(folder), defaultdict(list), defaultdict(list)
+    for path in photos:
+        by_stem[IMAGE_ENDING.sub("", path.stem)].append(path)
+        by_folder[path.parent].append(path)
+    if masks and not photos:
+        raise InputError(f"{folder} has masks, such as {masks[0]}, but no images; export it with its images")
 
-    pairs = {}
+    pairs, legends = {}, Legends(folder)
     for mask in masks:
         stem = mask_stem(mask)
         images = (by_stem[stem] or by_stem[Path(stem).stem]) if stem else by_folder[mask.parent]
@@ -95,13 +114,4 @@ def masked_samples(folder: Path) -> list[Sample]:
             found = " and ".join(map(str, nearest)) or "no image"
             raise InputError(f"the mask {mask} needs exactly one image with its name, and there is {found}")
         pairs[nearest[0]] = mask
-    return [Sample(image, partial(read_mask, mask)) for image, mask in pairs.items()]
-
-
-def class_folder_samples(folder: Path) -> list[Sample]:
-    """Label each image as a whole with the name of the first folder that it is in."""
-    return [
-        Sample(path, partial(Annotation, np.zeros((1, 1), np.uint8), [path.relative_to(folder).parts[0]]))
-        for path in find_files(folder)
-        if path.parent != folder
-    ]
+    return [Sample(image, partial(read_mask, mask, legends.of(mask))) for image, mask in pairs.items()]

@@ -1,0 +1,219 @@
+"""Data sets as labelling tools export them. Each has one image, with grass on its left and water on its right."""
+
+import base64
+import json
+
+import numpy as np
+import pytest
+from helpers import CLASSES, DIRT, GRASS, WATER, save_photo
+from PIL import Image
+from test_datasets import PHOTO, RIGHT, halves
+
+from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.pictures import encode_picture
+from terrain_classifier.sources.datasets import open_dataset
+from terrain_classifier.sources.datasets.label_map import LabelMap
+from terrain_classifier.training.sites import classes_in
+
+BOTH = [[GRASS], [WATER]]
+INDICES = 1 + RIGHT
+COLOURS = np.array([(60, 245, 61), (51, 221, 255)], np.uint8)[RIGHT]
+LABELMAP = "# label:color_rgb:parts:actions\nbackground:0,0,0::\ngrass:60,245,61::\nwater:51,221,255::\n"
+POLYGONS = "1 0.5 0 1 0 1 1 0.5 1\n0 0 0 1 0 1 1 0 1\n"
+BOXES = "0 0.25 0.5 0.5 1\r\n\r\n1 0.75 0.5 0.5 1 0.93\r\n"
+CVAT = '<?xml version="1.0" encoding="utf-8"?><annotations><version>1.1</version>{}</annotations>'
+ALL_GRASS = '<polygon label="grass" points="0,0;39.5,0;39.5,19.5;0,19.5" z_order="-1"/>'
+
+
+def put(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, str):
+            (folder / name).write_bytes(content.encode())
+        elif isinstance(content, np.ndarray):
+            save_photo(folder / name, content)
+        else:
+            content.save(folder / name)
+    return folder
+
+
+def paletted(indices):
+    picture = Image.fromarray(indices)
+    picture.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    return picture
+
+
+def encoded(pixels):
+    return base64.b64encode(encode_picture(pixels, ".png")).decode()
+
+
+def labelme(*shapes, **fields):
+    grass = {"label": "grass", "points": [[0, 0], [39, 19]], "shape_type": "rectangle"}
+    return json.dumps({"imagePath": "a.jpg", "imageWidth": 40, "imageHeight": 20, "shapes": [grass, *shapes]} | fields)
+
+
+def cvat(shape):
+    return CVAT.format(f'<image id="0" name="a.jpg" width="40" height="20">{shape}{ALL_GRASS}</image>')
+
+
+WATER_BOX = {"label": "water", "points": [[20, 0], [39, 19]], "shape_type": "rectangle"}
+EXPORTS = {
+    "CVAT, segmentation mask": {
+        "labelmap.txt": LABELMAP,
+        "JPEGImages/a.jpg": PHOTO,
+        "SegmentationClass/a.png": COLOURS,
+        "SegmentationObject/a.png": COLOURS[:, ::-1],
+        "ImageSets/Segmentation/default.txt": "a\n",
+    },
+    "CVAT, indexed mask": {"labelmap.txt": LABELMAP, "JPEGImages/a.jpg": PHOTO, "SegmentationClass/a.png": INDICES},
+    "CVAT, CamVid": {
+        "label_colors.txt": "0 0 0 background\n60 245 61 grass\n51 221 255 water\n",
+        "default/a.jpg": PHOTO,
+        "defaultannot/a.png": COLOURS,
+    },
+    "CVAT, Cityscapes": {
+        "label_colors.txt": "0 0 0 background\n60 245 61 grass\n51 221 255 water\n",
+        "imgsFine/leftImg8bit/default/a_leftImg8bit.png": PHOTO,
+        "gtFine/default/a_gtFine_color.png": COLOURS,
+        "gtFine/default/a_gtFine_instanceIds.png": RIGHT,
+        "gtFine/default/a_gtFine_labelIds.png": INDICES,
+    },
+    "CVAT, box": {
+        "images/a.jpg": PHOTO,
+        "annotations.xml": cvat('<box label="water" xtl="22" ytl="8" xbr="38" ybr="24" rotation="90"/>'),
+    },
+    "CVAT, ellipse": {
+        "images/a.jpg": PHOTO,
+        "annotations.xml": cvat('<ellipse label="water" cx="30" cy="9" rx="4" ry="9"/>'),
+    },
+    "CVAT, mask": {
+        "images/a.jpg": PHOTO,
+        "annotations.xml": cvat('<mask label="water" rle="23, 5, 28" left="5" top="10" width="28" height="2"/>'),
+    },
+    "CVAT, video": {
+        "images/frame_000003.PNG": PHOTO,
+        "annotations.xml": CVAT.format(
+            '<track label="grass"><box frame="3" outside="0" xtl="0" ytl="0" xbr="19" ybr="19"/></track>'
+            '<track label="water"><polygon frame="3" outside="0" points="20,0;39,0;39,19;20,19"/>'
+            '<polygon frame="4" outside="1" points="20,0;39,0;39,19"/></track>'
+        ),
+    },
+    "CVAT, Darknet": {"obj.names": "grass\nwater\n", "obj_train_data/a.jpg": PHOTO, "obj_train_data/a.txt": BOXES},
+    "LabelMe, VOC": {
+        "class_names.txt": "_background_\ngrass\nwater",
+        "JPEGImages/a.jpg": PHOTO,
+        "SegmentationClassPNG/a.png": paletted(INDICES),
+        "SegmentationClassVisualization/a.jpg": PHOTO,
+        "SegmentationObjectPNG/a.png": paletted(RIGHT),
+    },
+    "LabelMe, a folder for each file": {
+        "a_json/label_names.txt": "\ufeff_background_\r\ngrass \r\nWater\r\n\r\n",
+        "a_json/img.png": PHOTO,
+        "a_json/label.png": paletted(INDICES),
+        "a_json/label_viz.png": PHOTO,
+    },
+    "LabelMe, its own list": {
+        "labels.txt": "__ignore__\n_background_\ngrass\nwater",
+        "a.jpg": PHOTO,
+        "a_mask.png": INDICES,
+    },
+    "LabelMe, embedded image": {"a.json": labelme(WATER_BOX, imageData=encoded(PHOTO))},
+    "LabelMe, without a size": {"a.json": labelme(WATER_BOX, imageWidth=None), "a.jpg": PHOTO},
+    "LabelMe, renamed": {"b.json": labelme(WATER_BOX), "b.jpg": PHOTO},
+    "LabelMe, mask": {
+        "a.jpg": PHOTO,
+        "a.json": labelme(
+            WATER_BOX | {"shape_type": "mask", "points": [[5.2, 0], [39.9, 19]], "mask": encoded(RIGHT[:, 5:])}
+        ),
+    },
+    "LabelMe, point": {
+        "a.jpg": PHOTO,
+        "a.json": labelme({"label": "water", "shape_type": "point", "points": [[28, 9]]}),
+    },
+    "Roboflow, masks": {
+        "valid/_classes.csv": "Pixel Value, Class\n0, background\n2, water\n1, grass",
+        "valid/a_jpg.rf.0a1b.jpg": PHOTO,
+        "valid/a_jpg.rf.0a1b_mask.png": INDICES,
+    },
+    "Roboflow, YOLO": {
+        "data.yaml": "train: ../train/images\nnc: 2\nnames: ['grass', 'water']\nroboflow: {version: 1}",
+        "valid/images/a.jpg": PHOTO,
+        "valid/labels/a.txt": POLYGONS,
+        "README.roboflow.txt": "Exported",
+    },
+    "Ultralytics": {
+        "site-seg.yaml": "path: .\nval: images/val\nnames:\n  0: grass\n  1: water",
+        "images/val/a.jpg": PHOTO,
+        "labels/val/a.txt": POLYGONS,
+        "images/val/background.jpg": PHOTO,
+        "labels/val/background.txt": "",
+        "runs/segment/train/labels.jpg": PHOTO,
+    },
+    "classify": {"classes.json": '["mud", "grass", "water"]', "images/a.jpg": PHOTO, "labels/a.png": INDICES},
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_each_export_gives_the_right_classes(tmp_path, name):
+    assert halves(put(tmp_path, EXPORTS[name])) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("name", "part"),
+    [
+        ("Roboflow, YOLO", "valid"),
+        ("Roboflow, YOLO", "data.yaml"),
+        ("Roboflow, masks", "valid"),
+        ("Ultralytics", "images/val"),
+        ("CVAT, box", "annotations.xml"),
+    ],
+)
+def test_one_split_or_the_exports_main_file_can_be_given(tmp_path, name, part):
+    assert halves(put(tmp_path, EXPORTS[name]) / part) == BOTH
+
+
+@pytest.mark.parametrize("label", ["__ignore__", "_background_"])
+def test_ignored_shapes_take_the_label_away(tmp_path, label):
+    assert halves(put(tmp_path, {"a.jpg": PHOTO, "a.json": labelme(WATER_BOX | {"label": label})})) == [[GRASS], []]
+
+
+@pytest.mark.parametrize("entry", ["water: dirt", "51,221,255: dirt"])
+def test_a_label_map_takes_a_name_or_the_value_that_it_stands_for(tmp_path, entry):
+    folder = put(tmp_path, EXPORTS["CVAT, segmentation mask"] | {"mine.yaml": entry})
+    assert halves(folder, str(folder / "mine.yaml")) == [[GRASS], [DIRT]]
+    assert [entry.name for entry in classes_in(folder, str(folder / "mine.yaml"), [])] == ["dirt", "grass"]
+
+
+def test_yolos_numbers_are_not_taken_for_the_models_ids(tmp_path):
+    (sample,) = open_dataset(put(tmp_path, {"images/a.jpg": PHOTO, "labels/a.txt": POLYGONS}))
+    labels = LabelMap(CLASSES)
+    assert not labels.apply(sample.annotate()).sets.any() and labels.unmapped == {"0", "1"}
+    assert halves(put(tmp_path, {"mine.yaml": "0: grass\n1: water"}), str(tmp_path / "mine.yaml")) == BOTH
+
+
+def test_class_folders_inside_splits_and_behind_links(tmp_path):
+    put(tmp_path, {"set/train/grass/a.jpg": PHOTO, "elsewhere/water/b.jpg": PHOTO})
+    (tmp_path / "set/valid").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/loop").symlink_to(tmp_path / "set")
+    assert [sample.annotate().names for sample in open_dataset(tmp_path / "set")] == [["grass"], ["water"]]
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"SegmentationClass/a.png": COLOURS, "SegmentationObject/a.png": COLOURS}, "has masks.*but no images"),
+        ({"a.json": labelme()}, "there is no image 'a.jpg'"),
+        ({"classes.txt": "grass\nwater", "a.jpg": PHOTO, "a_mask.png": INDICES}, r"label 2, which .*classes\.txt does"),
+        ({"images/a.jpg": PHOTO, "labels/a.txt": "0 0 0 1 1 0 1\n0 10 10 30 10 30 19"}, r"a\.txt: line 2"),
+        ({"images/default/a.jpg": PHOTO, "annotations/default.json": '{"items": []}'}, "Found 1 like annotations/"),
+        ({"images/a.jpg": PHOTO, "annotations.xml": cvat("")[:-9]}, "not valid CVAT XML"),
+    ],
+)
+def test_what_is_not_understood_is_refused(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        [sample.read() for sample in open_dataset(put(tmp_path, files))]
+
+
+def test_an_archive_must_be_unpacked(tmp_path):
+    with pytest.raises(InputError, match="unpack"):
+        open_dataset(put(tmp_path, {"export.zip": "PK"}) / "export.zip")
