@@ -14,11 +14,14 @@ from terrain_classifier.features.frame import resampled
 OVERLAY_WIDTH = 640
 LINE = 22  # pixels, of the legend
 FONT = cv2.FONT_HERSHEY_SIMPLEX
+UNKNOWN_COLOUR = 255, 0, 255  # no ground has it; black would pass for asphalt
+UNLABELLED = UNKNOWN - 1  # of true labels; drawn dark
 
 
 def palette(classes: Sequence[TerrainClass]) -> Array:
-    """Return an RGB colour for each of the 256 labels. Unknown is black."""
+    """Return an RGB colour for each of the 256 labels. Those of no class are black."""
     colours = np.zeros((UNKNOWN + 1, 3), np.uint8)
+    colours[UNKNOWN] = UNKNOWN_COLOUR
     for index, entry in enumerate(classes):
         colours[index] = entry.colour or [255 * part for part in colorsys.hsv_to_rgb(index * 0.618 % 1, 0.85, 0.95)]
     return colours

@@ -58,7 +58,7 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
     type=click.IntRange(0, 100),
     default=0,
     metavar="N",
-    help="Write the N frames most worth labelling to to_label/.",
+    help="Write the N frames most worth labelling to to_label/, with the model's guess to correct in LabelMe.",
 )
 @options.confidence_option
 @click.option(
@@ -72,6 +72,7 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
     help="The calibration's topic, if it is not beside the camera's. Give one for each camera.",
 )
 @click.option("--imu", metavar="TOPIC", help="The IMU's topic, if a bag has several.")
+@click.option("--odom", metavar="TOPIC", help="An odometry topic, in place of /tf's. A bag's only one is found.")
 @click.option(
     "--depth", multiple=True, metavar="TOPIC", help="A depth camera's topic. A bag's only range topic is found."
 )
@@ -93,33 +94,38 @@ def evaluate(
 ) -> None:
     """Replay a bag, or score a data set, and write a report."""
     from terrain_classifier.evaluation import evaluate as evaluation
-    from terrain_classifier.evaluation.report import export_frames, write_drives, write_report
-    from terrain_classifier.methods.model import load_model
+    from terrain_classifier.evaluation.report import check_destination, write_drives, write_report
+    from terrain_classifier.evaluation.run import Job
+    from terrain_classifier.sources.bags.bag import bag_files
     from terrain_classifier.sources.bags.topics import Choice
 
     everyone = [
         read_settings(params, changes, model=model, min_confidence=min_confidence) for model in models or [None]
     ]
-    for settings in everyone[1:]:  # so that a slip does not show only after a long replay
-        load_model(settings.model)
-    job = evaluation.Job(source, truth, labels, Choice(**topics), export)
-    runs = [evaluation.evaluate(job, settings) for settings in everyone]
+    if bag_files(source):
+        check_destination(out, len(everyone))
+    runs = evaluation.evaluate(Job(source, out, truth, labels, Choice(**topics), export), everyone)
     for note in runs[0].notes:
         click.echo(note)
-    for figures in (run.figures() for run in runs):
-        for warning in figures["warnings"]:
-            warn(warning)
-        scores = figures["scores"]
-        scored = f", accuracy {scores['accuracy']:.1f}%, mIoU {scores['miou']:.1f}" if scores else ""
-        click.echo(
-            f"{figures['model']}: {figures['frames']} frames, {figures['class_shares']['unknown']:.1f}% unknown{scored}"
-        )
+    for run in runs:
+        _show_run(run.figures())
     click.echo(f"Wrote {write_report(out, source, runs)}")
     write_drives(out, runs)
-    if exported := export_frames(out / "to_label", runs[0]):
-        click.echo(f"Wrote {len(exported)} frames to {out / 'to_label'}")
+    if chosen := runs[0].export:
+        written, kept = chosen.write()
+        click.echo(f"Wrote {written} frames to {chosen.folder}" + f", and kept {kept} that were there" * bool(kept))
     if failures := [failure for run in runs for failure in evaluation.shortfalls(run.figures(), at_least)]:
         raise click.ClickException("; ".join(failures))
+
+
+def _show_run(figures: dict[str, Any]) -> None:
+    for warning in figures["warnings"]:
+        warn(warning)
+    scores, unknown = figures["scores"], figures["class_shares"]["unknown"]
+    scored = f", accuracy {scores['accuracy']:.1f}%, mIoU {scores['miou']:.1f}" if scores else ""
+    click.echo(f"{figures['model']}: {figures['frames']} frames, {unknown:.1f}% unknown{scored}")
+    for line in figures["verdict"][:-1]:  # the last repeats the scores
+        click.echo(f"  {line}")
 
 
 @click.command()

@@ -118,3 +118,9 @@ def replacing(target: Path) -> Iterator[Path]:
         if old.exists() and not target.exists():
             old.rename(target)
         shutil.rmtree(scratch)
+
+
+def write_file(target: Path, data: bytes) -> None:
+    """Write the whole file or, on a full disk, leave what was there."""
+    with replacing(target) as scratch:
+        scratch.write_bytes(data)

@@ -1,7 +1,6 @@
 """What is kept of a run of frames. It takes the same memory however many there are."""
 
 import heapq
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +12,12 @@ from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
 from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.common.metrics import Scores
 from terrain_classifier.methods.classifier import Result
-from terrain_classifier.overlay import Painter
+from terrain_classifier.overlay import UNLABELLED, Painter
 from terrain_classifier.sensors.pictures import encode_picture
-from terrain_classifier.sources.datasets.label_map import Truth
+from terrain_classifier.sources.datasets.label_map import Truth, canonical
 
 SAMPLES = WORST = 6
+QUALITY = 80  # of a JPEG in a page
 LATENCY_EDGES = np.geomspace(0.01, 1e5, 1600)  # ms, in steps of 1%
 
 
@@ -25,6 +25,10 @@ LATENCY_EDGES = np.geomspace(0.01, 1e5, 1600)  # ms, in steps of 1%
 class Picture:
     caption: str
     jpeg: bytes
+
+    @classmethod
+    def of(cls, caption: str, rgb: Array) -> "Picture":
+        return cls(caption, encode_picture(rgb, ".jpg", QUALITY))
 
 
 class Thinned(list[Any]):
@@ -44,14 +48,15 @@ class Thinned(list[Any]):
 
 
 class Recorder:
-    def __init__(self, classes: Sequence[TerrainClass], expected: int, export: int = 0) -> None:
-        """`expected` is about how many frames will come, and `export` how many to keep for labelling."""
-        self.classes, self.frames = classes, 0
+    def __init__(self, classes: Sequence[TerrainClass], expected: int, scored: Sequence[TerrainClass]) -> None:
+        """`expected` is about how many frames will come. The truth is in the `scored` classes, which may be more."""
+        self.classes, self.frames, self._expected = classes, 0, max(expected, 1)
         self.samples: list[Picture] = []
         self.shares = Thinned()  # time or frame number, then the share of each class and of unknown
-        self.worth_labelling: dict[int, tuple[float, str, Array]] = {}  # by stretch of the run: doubt, name and image
-        self._expected, self._export = max(expected, 1), export
-        self._paint, self._scores = Painter(classes), Scores([entry.name for entry in classes])
+        self._paint, self._paint_scored = Painter(classes), Painter(scored)
+        self._scores, names = Scores([entry.name for entry in scored]), [canonical(entry.name) for entry in scored]
+        self._as_scored = np.full(UNKNOWN + 1, UNKNOWN, np.uint8)
+        self._as_scored[: len(classes)] = [names.index(canonical(entry.name)) for entry in classes]
         self._labels, self._latencies = np.zeros(len(classes) + 1), np.zeros(len(LATENCY_EDGES) + 1)
         self._newest_shares: dict[str, Array] = {}  # by camera
         self._seconds, self._scored = 0.0, 0
@@ -67,9 +72,7 @@ class Recorder:
         self._seconds += seconds
         self._latencies[np.searchsorted(LATENCY_EDGES, 1e3 * seconds)] += 1
         if len(self.samples) < SAMPLES and self.frames * SAMPLES >= len(self.samples) * self._expected:
-            self.samples.append(Picture(name, encode_picture(self._paint(rgb, result.labels), ".jpg")))
-        if self._export:
-            self._consider(name, rgb, result)
+            self.samples.append(Picture.of(name, self._paint(rgb, result.labels)))
         if truth is not None:
             self._score(name, rgb, result, truth)
         self.frames += 1
@@ -96,23 +99,16 @@ class Recorder:
             ],
         }
 
-    def _consider(self, name: str, rgb: Array, result: Result) -> None:
-        """Keep the frame that the model doubts most from each stretch, so that the choice is also varied."""
-        lower = result.confidence[len(result.confidence) // 2 :]
-        doubt = float(np.mean((1 - lower) * (lower > 0)))  # a blind view teaches nothing
-        stretch = min(self.frames * self._export // self._expected, self._export - 1)
-        if doubt > self.worth_labelling.get(stretch, (-math.inf,))[0]:
-            self.worth_labelling[stretch] = doubt, name, rgb.copy()
-
     def _score(self, name: str, rgb: Array, result: Result, truth: Truth) -> None:
         if truth.values.size > 1 and truth.values.size < result.labels.size:
             truth = truth.resized(*result.labels.shape)
-        wrong = self._scores.add(result.labels, result.confidence, truth.sets, truth.patch_counts(*result.labels.shape))
+        labels = self._as_scored[result.labels]
+        wrong = self._scores.add(labels, result.confidence, truth.sets, truth.patch_counts(*labels.shape))
         if wrong is None:
             return
         self._scored += 1
         if len(self._worst) < WORST or wrong > self._worst[0][0]:
-            first_allowed = np.where(truth.sets.any(axis=1), truth.sets.argmax(axis=1), UNKNOWN).astype(np.uint8)
-            pair = np.hstack([self._paint(rgb, result.labels), self._paint(rgb, first_allowed[truth.values])])
+            first_allowed = np.where(truth.sets.any(axis=1), truth.sets.argmax(axis=1), UNLABELLED).astype(np.uint8)
+            pair = np.hstack([self._paint_scored(rgb, labels), self._paint_scored(rgb, first_allowed[truth.values])])
             keep = heapq.heappush if len(self._worst) < WORST else heapq.heapreplace
-            keep(self._worst, (wrong, -self.frames, name, encode_picture(pair, ".jpg")))
+            keep(self._worst, (wrong, -self.frames, name, Picture.of(name, pair).jpeg))

@@ -24,7 +24,8 @@ LONGEST_SILENCE = 5.0  # s; ticks beyond this would all say the same
 class Labelled:
     camera: CameraStream
     moment: Moment
-    rgb: Array
+    message: Any
+    rgb: Array  # a large image at half its size
     result: Result
     seconds: float  # from the message to the map
 
@@ -33,6 +34,8 @@ def feed(pipeline: Pipeline, role: str, message: Any) -> None:
     """Hand over a message that is no sensor's own."""
     if role == "imu":
         pipeline.observe_attitudes([messages.to_attitude(message)])
+    elif role == "odom":
+        pipeline.observe_odometry([messages.to_odometry(message)])
     elif role == "plan":
         pipeline.observe_plan(messages.to_plan(message))
     elif role == "map":
@@ -49,6 +52,11 @@ class Replay:
         self.pipeline = Pipeline(wired_settings(bag, wiring, settings), lambda: self.now)
         self.unreadable = 0
         self._numbers = Counter[str]()
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds from the first image."""
+        return self.now - (self.start or 0)
 
     def __iter__(self) -> Iterator[Labelled | Outputs]:
         """Yield each labelled image, and the outputs of each tick. The last item is a tick's."""
@@ -85,6 +93,6 @@ class Replay:
         if labelled := self.pipeline.label_image(camera, message):
             rgb, image = labelled
             self.pipeline.observe(camera, image)
-            yield Labelled(camera, moment, rgb, image.result, time.perf_counter() - began)
+            yield Labelled(camera, moment, message, rgb, image.result, time.perf_counter() - began)
         else:
             self.unreadable += 1

@@ -3,7 +3,6 @@
 import base64
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,11 @@ import numpy as np
 import yaml
 
 from terrain_classifier.common.files import replacing
+from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation import plots
-from terrain_classifier.evaluation.evaluate import Run
+from terrain_classifier.evaluation.run import Run
+from terrain_classifier.evaluation.verdict import LEAST_DISTANCE
 from terrain_classifier.geometry.grid import Grid
-from terrain_classifier.policy.costs import UNSEEN
 from terrain_classifier.sensors.pictures import encode_picture
 
 
@@ -25,7 +25,9 @@ def _data_url(picture: bytes) -> str:
 
 def write_page(folder: Path, name: str, figures: dict[str, Any], **pictures: Any) -> Path:
     """Write NAME.html from its template, and NAME.json. If either fails, neither changes."""
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.ChainableUndefined
+    )
     environment.filters |= {
         "data_url": _data_url,
         "figure": lambda x: f"{x:.1f}" if isinstance(x, int | float) else "–",
@@ -38,15 +40,19 @@ def write_page(folder: Path, name: str, figures: dict[str, Any], **pictures: Any
 
 
 def _pictures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
-    recorder = run.recorder
+    recorder, drive, maps = run.recorder, run.drive, run.maps
     pictures: dict[str, Any] = {"samples": recorder.samples, "worst": recorder.worst}
-    if run.ticks:
-        gaits = list(figures["gait_shares"])
-        pictures["timeline"] = plots.timeline_plot(recorder.classes, np.array(recorder.shares), run.ticks, gaits)
-    if run.ground_overview:
-        pictures["map"] = plots.map_plot(run.ground_overview, np.array([tick[1:3] for tick in run.ticks]))
-        if run.heights is not None:
-            pictures["heights"] = plots.height_plot(run.ground_overview, run.heights)
+    if drive and maps:
+        gaits, slowdowns = list(figures["gait_shares"]), drive.slowdowns()
+        pictures["slowdowns"] = [slowdown.pictures for slowdown in slowdowns]
+        pictures["timeline"] = plots.timeline_plot(recorder.classes, np.array(recorder.shares), drive.ticks, gaits)
+        if figures["distance"] >= LEAST_DISTANCE:
+            pictures["track"] = plots.track_plot(drive.ticks, [slowdown.start for slowdown in slowdowns])
+        if maps.overview and maps.labels is not None:
+            path = np.array([(tick.x, tick.y) for tick in drive.ticks])
+            pictures["map"] = plots.map_plot(maps.overview, maps.labels, recorder.classes, path)
+        if maps.overview and maps.heights is not None:
+            pictures["heights"] = plots.height_plot(maps.overview, maps.heights)
     if figures["scores"]:
         pictures["calibration"] = plots.calibration_plot(figures["scores"]["calibration"])
     return pictures
@@ -78,22 +84,20 @@ def write_map(path: Path, grid: Grid) -> None:
         text.write_text(yaml.safe_dump(content, default_flow_style=None, sort_keys=False))
 
 
+def _suffix(number: int) -> str:
+    return f"_{number + 1}" if number else ""
+
+
+def check_destination(folder: Path, models: int) -> None:
+    """An earlier report may be replaced. Without one, a map of that name is likely the user's own, for Nav2."""
+    names = [name.format(_suffix(n)) for n in range(models) for name in ("map{}.yaml", "map{}.png", "timeline{}.csv")]
+    if not (folder / "report.json").exists() and (taken := [name for name in names if (folder / name).exists()]):
+        raise InputError(f"{folder} has a {taken[0]} that evaluate did not write; choose another --out")
+
+
 def write_drives(folder: Path, runs: Sequence[Run]) -> None:
     """Write each bag run's map and timeline. Those of a second model are map_2 and timeline_2."""
-    for number, run in enumerate(runs, 1):
-        suffix = f"_{number}" * (number > 1)
-        if run.timeline and run.costmap:
-            nothing = replace(run.costmap, values=np.full((1, 1), UNSEEN, np.int8))
-            write_map(folder / f"map{suffix}.yaml", run.ground or nothing)
-            run.timeline.save(folder / f"timeline{suffix}.csv")
-
-
-def export_frames(folder: Path, run: Run) -> list[Path]:
-    """Write the frames most worth labelling. One that is there already may have been labelled, and is kept."""
-    paths = []
-    for _, name, rgb in run.recorder.worth_labelling.values():
-        paths.append(folder / f"{name.replace('/', '_')}.jpg")
-        if not paths[-1].exists():
-            with replacing(paths[-1]) as scratch:
-                scratch.write_bytes(encode_picture(rgb, ".jpg"))
-    return paths
+    for number, run in enumerate(runs):
+        if run.drive and run.maps:
+            write_map(folder / f"map{_suffix(number)}.yaml", run.maps.whole)
+            run.drive.timeline.save(folder / f"timeline{_suffix(number)}.csv")

@@ -1,14 +1,16 @@
 import json
+import shutil
 import subprocess
 import sys
 
 import cv2
 import numpy as np
 import pytest
-from helpers import CLASSES, read_labels, save_photo
+from helpers import CLASSES, read_labels, report_of, save_photo
 from PIL import Image
 
 from terrain_classifier.features.frame import resampled
+from terrain_classifier.sources.simulation.drive import write_bag
 
 
 def test_photos_as_people_save_them(cli, classifier, scene, tmp_path):
@@ -49,6 +51,57 @@ def test_a_users_own_masks_are_never_overwritten(cli, scene, tmp_path):
     assert np.array_equal(read_labels(mask), scene[..., 0])
 
 
+def test_a_corrected_mask_is_kept_and_the_others_are_written_again(cli, scene, tmp_path):
+    for name in "ab":
+        save_photo(tmp_path / f"images/{name}.png", scene)
+    cli("classify", tmp_path / "images", "--out", tmp_path)
+    first, corrected = read_labels(tmp_path / "labels/b.png"), np.full((480, 640), 8, np.uint8)
+    save_photo(tmp_path / "labels/a.png", corrected)
+    said = cli("classify", tmp_path / "images", "--out", tmp_path, "--model", "dca_svm")
+    assert "kept 1 masks that were changed, such as labels/a.png" in said and "Labelled 1 frames" in said
+    assert np.array_equal(read_labels(tmp_path / "labels/a.png"), corrected)
+    assert not np.array_equal(read_labels(tmp_path / "labels/b.png"), first)
+    cli("evaluate", tmp_path, "--model", "dca_svm", "--out", tmp_path / "report")  # its overlays are no photos
+    assert [frame["wrong"] for frame in report_of(tmp_path / "report")[0]["worst_frames"]] == [100, 0]
+
+
+def test_two_bags_frames_are_not_mixed(cli, bag, events, tmp_path):
+    write_bag(tmp_path / "other", events[20:])
+    for source, status in ((bag, 0), (shutil.copytree(bag, tmp_path / "moved"), 0), (tmp_path / "other", 1)):
+        said = cli("classify", source, "--out", tmp_path / "out", "--no-overlays", status=status)
+    assert "another bag" in said and len(list(tmp_path.glob("out/labels/*"))) == 15
+
+
+def limited(limit, *arguments):
+    """Run a command in a process of its own. `limit` is code that runs once its libraries are loaded."""
+    code = (
+        "import resource, terrain_classifier.evaluation.labelling; from terrain_classifier.cli.main import main; "
+        f"terrain_classifier.Classifier.load(); {limit}; main()"
+    )
+    return subprocess.run([sys.executable, "-B", "-c", code, *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("room", [0, 200, 20_000], ids=["nothing", "classes", "mask"])
+def test_a_full_disk_leaves_no_half_file_and_does_not_block_the_rerun(cli, scene, tmp_path, room):
+    arguments = "classify", save_photo(tmp_path / "a.png", scene), "--out", tmp_path / "out"
+    done = limited(f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))", *arguments)
+    assert done.returncode == 1 and "too large" in done.stderr and not list(tmp_path.glob("out/overlays/*"))
+    assert cli(*arguments).startswith("Labelled 1 frames")
+    assert read_labels(tmp_path / "out/labels/a.png").shape == (480, 640)
+
+
+def test_huge_pictures_under_a_memory_cap(scene, tmp_path):
+    huge = cv2.resize(scene[::8, ::8], (9600, 7200), interpolation=cv2.INTER_NEAREST)  # 207 MB
+    save_photo(tmp_path / "in/a.png", huge)
+    save_photo(tmp_path / "in/b.jpg", huge)
+    cap = "int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize() + 300 * 10**6"
+    done = limited(
+        f"resource.setrlimit(resource.RLIMIT_AS, ({cap}, -1))", "classify", tmp_path / "in", "--out", tmp_path
+    )
+    assert "a.png: there is not enough memory for a 9600x7200 picture" in done.stderr and done.returncode == 1
+    assert "Traceback" not in done.stderr and read_labels(tmp_path / "labels/b.png").shape == (7200, 9600)
+
+
 def test_video(cli, scene, tmp_path):
     writer = cv2.VideoWriter(str(tmp_path / "clip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 10, (640, 480))
     for _ in range(3):
@@ -60,7 +113,7 @@ def test_video(cli, scene, tmp_path):
 
 def test_wrong_arguments_are_explained(cli, scene, tmp_path):
     photo = save_photo(tmp_path / "a.png", scene)
-    (tmp_path / "a.txt").write_text("text")
+    (tmp_path / "a.txt").write_text("some text\n" * 500)
     assert "cnn_forest, dca_svm" in cli("classify", photo, "--out", tmp_path / "out", "--model", "cnn", status=1)
     assert "min_confidence" in cli("classify", photo, "--out", tmp_path / "out", "--min-confidence", 50, status=1)
     assert "not a photo" in cli("classify", tmp_path / "a.txt", "--out", tmp_path / "out", status=1)

@@ -18,8 +18,10 @@ from terrain_classifier.evaluation.recorder import Thinned
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.model import load_model, save_model
+from terrain_classifier.sensors.messages import ODOMETRY
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import Choice, wire
+from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.drive import (
     DEPTH_TOPIC,
     IMAGE_TOPIC,
@@ -75,16 +77,6 @@ def test_time_spans_and_the_regression_check(cli, bag, tmp_path):
     assert "--truth" in cli("evaluate", bag, "--out", tmp_path, "--at-least", 1, status=1)
 
 
-def test_exported_frames_can_be_labelled_and_scored(cli, bag, tmp_path):
-    cli("evaluate", bag, "--export", 3, "--out", tmp_path)
-    frames = sorted((tmp_path / "to_label").iterdir())
-    assert [int(frame.stem[-6:]) // 5 for frame in frames] == [0, 1, 2]
-    for frame in frames[:2]:
-        save_photo(tmp_path / f"masks/{frame.stem}.png", np.full((480, 640), PAVING, np.uint8))
-    cli("evaluate", bag, "--truth", tmp_path / "masks", "--out", tmp_path)
-    assert {worst["frame"] for worst in report_of(tmp_path)[0]["worst_frames"]} == {frame.stem for frame in frames[:2]}
-
-
 def test_settings_come_from_the_nodes_own_file(cli, bag, tmp_path):
     (tmp_path / "params.yaml").write_text("/**:\n  ros__parameters: {profile: legged, base_frame: torso, other: 1}")
     assert "nothing joins 'torso'" in cli("evaluate", bag, "--params", tmp_path / "params.yaml", "--out", tmp_path)
@@ -131,7 +123,7 @@ def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
     page = subprocess.run(
         [browser, *flags, (tmp_path / "probed.html").as_uri()], capture_output=True, text=True, timeout=120
     ).stdout
-    assert re.search("<title>(.*)</title>", page)[1] == "1" * 15  # samples, map, timeline, calibration and worst frames
+    assert re.search("<title>(.*)</title>", page)[1] == "1" * page.count("<img ") and page.count("<img ") > 15
     assert "IoU of &lt;script&gt;" in page and page.count("<script>") == 1 and "<b>" not in page
     assert not re.search(r'(src|href)="(?!data:)', page)
 
@@ -179,3 +171,78 @@ def test_a_bags_only_range_topic_is_taken_and_said_so(cli, tmp_path):
         assert report_of(tmp_path)[0]["range_topics"] == topics
         assert ("Heights" in (tmp_path / "report.html").read_text("utf-8")) == bool(topics)
         assert (np.count_nonzero(np.isin(read_labels(tmp_path / "map.png"), (98, 100))) > 100) == bool(topics)
+
+
+def test_masks_for_some_frames_label_a_bag(cli, bag, tmp_path):
+    for number in (2, 7):
+        save_photo(tmp_path / f"masks/frame_{number:06}.png", np.full((480, 640), PAVING, np.uint8))
+    cli("evaluate", bag, "--truth", tmp_path / "masks", "--out", tmp_path)
+    assert {worst["frame"] for worst in report_of(tmp_path)[0]["worst_frames"]} == {"frame_000002", "frame_000007"}
+
+
+def test_what_cannot_be_scored_fails_and_says_what_was_found(cli, scene, tmp_path):
+    photo, out = save_photo(tmp_path / "set/images/a.png", scene), ("--out", tmp_path / "report")
+    said = cli("evaluate", photo, *out, status=1)
+    assert "classify" in said and len(said) < 500
+    (tmp_path / "set/notes.xml").write_text("<notes/>")
+    assert "Found 1 like images/a.png, 1 like notes.xml" in cli("evaluate", tmp_path / "set", *out, status=1)
+    save_photo(tmp_path / "set/labels/a.png", np.full((480, 640), 77, np.uint8))
+    assert "can be scored: these labels match no class: '77'" in cli("evaluate", tmp_path / "set", *out, status=1)
+    assert not (tmp_path / "report").exists()
+
+
+def test_a_users_own_map_is_not_replaced(cli, bag, tmp_path):
+    (tmp_path / "map.yaml").write_text("image: garden.pgm")
+    assert "did not write" in cli("evaluate", bag, "--out", tmp_path, status=1)
+    assert (tmp_path / "map.yaml").read_text() == "image: garden.pgm"
+
+
+@pytest.fixture
+def cobbled(tmp_path):
+    """The default model, but that it calls paving `cobbles`."""
+    model, renamed = load_model("cnn_forest"), {"name": "cobbles", "handling": {"cost": 1, "speed": 90}}
+    classes = [c.model_dump() | (renamed if c.name == "paving" else {}) for c in model.manifest.classes]
+    save_model(model.changed(classes=classes), "", tmp_path / "cobbled")
+    return tmp_path / "cobbled"
+
+
+def test_models_with_different_classes_are_scored_on_the_same_pixels(cli, bag, cobbled, tmp_path):
+    (tmp_path / "spans.csv").write_text("start,end,class\n0,1,setts\n1,2,paving\n")
+    (tmp_path / "names.yaml").write_text("setts: cobbles")
+    profile = (share_directory() / "config/profiles/wheeled.yaml").read_text()
+    (tmp_path / "mine.yaml").write_text(profile + "  cobbles: {cost: 7, speed: 60}\n")
+    truth = "--truth", tmp_path / "spans.csv", "--labels", tmp_path / "names.yaml"
+    settings = "--set", f"profile={tmp_path / 'mine.yaml'}", "--set", "speeds.cobbles=55"
+    said = cli("evaluate", bag, "--model", "cnn_forest", "--model", cobbled, *truth, *settings, "--out", tmp_path)
+    first, second = report_of(tmp_path)
+    assert "cnn_forest lacks cobbles" in said and first["frames_with_truth"] == second["frames_with_truth"] == 10
+    assert first["scores"]["iou"] == {"paving": pytest.approx(50, abs=12), "cobbles": 0}
+    assert second["scores"]["iou"] == {"paving": 0, "cobbles": pytest.approx(50, abs=12)}
+    assert second["profile"]["classes"]["cobbles"] == {"cost": 7, "speed": 55, "gait": "crawl"}
+
+
+def test_odometry_comes_from_a_topic_where_tf_has_none(cli, bag, events, tmp_path):
+    def odometry(topic, time, message):
+        link = message.transforms[0].transform
+        pose = {"position": vars(link.translation), "orientation": vars(link.rotation)}
+        return (
+            topic,
+            time,
+            build(ODOMETRY, header("odom", time) | {"child_frame_id": "base_link", "pose": {"pose": pose}}),
+        )
+
+    def replayed(name, *options):
+        said = cli("evaluate", tmp_path / name, "--out", tmp_path / "report", *options)
+        return said, report_of(tmp_path / "report")[0]["distance"], read_labels(tmp_path / "report/map.png")
+
+    one = [odometry("/wheels", *event[1:]) if event[0] == "/tf" else event for event in events]
+    second = [odometry("/ekf", *event[1:]) for event in events if event[0] == "/tf"]
+    for name, messages in (("one", one), ("two", one + second), ("with_tf", events + second)):
+        write_bag(tmp_path / name, sorted(messages, key=lambda event: event[1]))
+    said, distance, costs = replayed("with_tf")
+    assert "for odometry" not in said and distance == pytest.approx(2.8, abs=0.25)
+    for name, options, note in (("one", (), "Using /wheels for odometry"), ("two", ("--odom", "ekf"), "")):
+        said, *same = replayed(name, *options)
+        assert note in said and same[0] == pytest.approx(distance) and np.array_equal(same[1], costs)
+    said, distance, _ = replayed("two")
+    assert "--odom: /ekf, /wheels" in said and distance == 0
