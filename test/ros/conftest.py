@@ -1,7 +1,6 @@
+"""These tests need ROS 2, and fail without it. scripts/test installs it; `--ignore test/ros` leaves them out."""
+
 import pytest
-
-pytest.importorskip("rclpy")
-
 from ros_helpers import Bench
 
 
