@@ -31,3 +31,7 @@ class NotYetError(GeometryError):
 
 class NoCalibrationError(NotYetError):
     """A calibration is missing, and may still arrive."""
+
+
+class MapError(TerrainError):
+    """A site's map cannot be saved, or opened."""

@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,18 @@ from terrain_classifier.errors import GeometryError, NotYetError, TerrainError
 from terrain_classifier.features.frame import PATCH, working_frame
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
-from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Viewpoint
-from terrain_classifier.geometry.transforms import Transform
+from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Sight, Viewpoint
+from terrain_classifier.geometry.transforms import Transform, inverse
+from terrain_classifier.map.saved import SavedMap, read_map
+from terrain_classifier.map.site import Site
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.policy.cloud import POINT, map_points
 from terrain_classifier.policy.gait import Advice, Governor
-from terrain_classifier.policy.grids import MapMask, rolling_grid, whole_grid
+from terrain_classifier.policy.grids import Grids, whole_grid
 from terrain_classifier.policy.profile import Profile, read_profile
-from terrain_classifier.policy.way import way_ahead
+from terrain_classifier.policy.unseen import unseen_cost
+from terrain_classifier.policy.way import start_zone, way_ahead
 from terrain_classifier.sensors import messages
 from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
 from terrain_classifier.sensors.images import decode_image, is_grey
@@ -66,14 +70,16 @@ class Pipeline:
         self.cameras, self.range_sensors = open_cameras(settings), open_range_sensors(settings)
         self.streams: list[Stream[Any]] = [*self.range_sensors, *self.cameras]  # so that heights come before labels
         reach = max(settings.max_range, settings.costmap_size / 2) + 3  # a sensor is not at the robot's centre
-        self.terrain = TerrainMap(
-            self.classes, settings.resolution, reach, settings.map_memory, bool(self.range_sensors)
-        )
+        file = Path(settings.terrain_map).expanduser()
+        saved = read_map(file, self.classifier.classes, settings) if settings.terrain_map and file.exists() else None
+        with_range = bool(self.range_sensors or (saved and saved.has_range))
+        self.terrain = TerrainMap(self.classes, settings.resolution, reach, settings.map_memory, with_range)
+        self._site = Site(self.terrain, saved)
         self.paused = False
         self._rig, self._diagnostics, self._governor = Rig(clock), Diagnostics(clock), Governor()
         self._kinds = patch_kinds([entry.role for entry in self.classes])
-        self._motion = AT_REST
-        self._map: MapMask | None = None
+        self._motion = AT_REST  # in the odometry's frame
+        self._map: Grid | None = None
         self._plan: messages.Plan | None = None
         self._ticks_to_mask = 0
 
@@ -120,9 +126,9 @@ class Pipeline:
     def _map_image(self, camera: CameraStream, image: LabelledImage, view: Viewpoint) -> None:
         settings, result = self.settings.of_camera(camera.name), image.result
         model = camera.model(image.size, settings)
-        kinds, relief = self._kinds[result.labels], self.terrain.relief(view.ground)
+        kinds, relief = self._kinds[result.labels], self.terrain.relief(view.ground) if self.range_sensors else None
         projector = GroundProjector(kinds, model, view, settings.resolution, settings.max_range, relief)
-        camera.covers(view, projector.bearings, projector.reach)
+        camera.covers(view, projector.bearings, projector.nearest, projector.reach)
         self.terrain.add_labels(projector.sightings(), result.probabilities, camera.mapped(image, self._clock()))
 
     # Range
@@ -159,13 +165,21 @@ class Pipeline:
             for transform in transforms:
                 try:
                     if add(transform):
-                        self.reset()
-                        self.report(Problem.MAP_RESET, "the odometry jumped or time went back, so the map was cleared")
+                        self._after_jump()
                 except GeometryError as error:
                     self.report(Problem.BAD_TRANSFORM, error)
             if self._rig.has_odometry and not had_odometry:
                 self.terrain.clear()  # it was in the base frame
             self._map_waiting()
+
+    def _after_jump(self) -> None:
+        """Only a localiser can say where the robot now is on the map."""
+        if (fix := self._rig.fix(self.settings)) and fix.stamp < math.inf:
+            self._site.lose_odometry()
+            self._forget_waiting()
+        else:
+            self._start_over()
+            self.report(Problem.MAP_RESET, "the odometry jumped or time went back, so the map was cleared")
 
     def observe_attitudes(self, attitudes: Iterable[Attitude]) -> None:
         with self.reporting(Problem.BAD_TRANSFORM), self._lock:
@@ -175,7 +189,7 @@ class Pipeline:
 
     def observe_map(self, message: Any) -> None:
         with self.reporting(Problem.BAD_MAP), self._lock:
-            self._map, self._ticks_to_mask = MapMask(messages.to_grid(message)), 0
+            self._map, self._ticks_to_mask = messages.to_grid(message), 0
 
     def observe_plan(self, plan: messages.Plan) -> None:
         with self._lock:
@@ -198,6 +212,7 @@ class Pipeline:
     def _map_one(self, stream: Stream[Any], observation: Any) -> None:
         try:
             view = stream.viewpoint(self._rig, observation.stamp, observation.frame_id, self.settings)
+            view = view.moved(self._site.world_from_odom)
             stream.refuse_shared_frame(self.streams)
             self.terrain.centre_on(view.world_from_base[:2, 3])
             if isinstance(stream, RangeStream):
@@ -216,29 +231,40 @@ class Pipeline:
             if not self._rig.has_odometry:
                 self._map_newest_alone()
             self._check_sensors()
+            if self._site.is_waiting:
+                frames = f"'{self.settings.map_frame}' to '{self.settings.odom_frame}'"
+                self.report(Problem.NOT_LOCALISED, f"the saved map is not in use until something joins {frames}")
             advice = self._advise()
-            mask = self._global_mask() if self.settings.global_mask and not self._ticks_to_mask else None
+            grids = self._grids()
+            mask = self._global_mask(grids) if self.settings.global_mask and not self._ticks_to_mask else None
             self._ticks_to_mask = (self._ticks_to_mask - 1) % TICKS_PER_MASK
-            costmap = self.grid(self.settings.costmap_size)
+            costmap = self.grid(self.settings.costmap_size, grids)
             return Outputs(self._motion.position, advice, costmap, mask, self._diagnostics.current())
 
-    def grid(self, size: float) -> Grid:
+    def grid(self, size: float, grids: Grids | None = None) -> Grid:
         """Return the costs in a square of this side around the robot."""
         with self._lock:
-            frame_id, radius = self._rig.map_frame(self.settings), self.settings.footprint_radius
-            return rolling_grid(self.terrain, self.profile, frame_id, self._motion.position, radius, size)
+            frame_id, odom_from_world = self._rig.local_frame(self.settings), inverse(self._site.world_from_odom)
+            return (grids or self._grids()).rolling(frame_id, odom_from_world, size)
 
     def whole_grid(self, most_cells: int) -> Grid | None:
         with self._lock:
-            return whole_grid(self.terrain, self.profile, self._rig.map_frame(self.settings), most_cells)
+            frame_id = self._rig.local_frame(self.settings)
+            return whole_grid(self.terrain, self.profile, frame_id, self._far_odom_from_world(), most_cells)
 
     def cloud(self, size: float = math.inf) -> Array:
         """Return the seen cells in a square round the robot, as `policy.cloud` has them."""
         with self._lock:
-            low, high = self._motion.position - size / 2, self._motion.position + size / 2
-            points = np.concatenate([np.zeros(0, POINT), *map_points(self.terrain, self.profile, low, high)])
+            robot, back = self._motion.moved(self._site.world_from_odom).position, inverse(self._site.world_from_odom)
+            blocks = map_points(self.terrain, self.profile, robot - size / 2, robot + size / 2, back)
+            points = np.concatenate([np.zeros(0, POINT), *blocks])
             points["z"][np.isnan(points["z"])] = self._motion.ground_level
             return points
+
+    def snapshot(self) -> SavedMap:
+        """Return the map as it is now, to be written outside the lock."""
+        with self._lock:
+            return self._site.snapshot(self.classifier.classes, self.settings.map_frame)
 
     def cautious(self, reason: str) -> Advice:
         with self._lock:
@@ -246,10 +272,17 @@ class Pipeline:
 
     def reset(self) -> None:
         with self._lock:
-            self.terrain.clear()
-            for stream in self.streams:
-                stream.forget()
-            self._ticks_to_mask = 0
+            self._site.forget_saved()
+            self._start_over()
+
+    def _start_over(self) -> None:
+        self._site.start_over()
+        self._forget_waiting()
+
+    def _forget_waiting(self) -> None:
+        for stream in self.streams:
+            stream.forget()
+        self._ticks_to_mask = 0
 
     def _map_newest_alone(self) -> None:
         """Without odometry nothing can be remembered, so the map is each sensor's newest observation."""
@@ -272,41 +305,53 @@ class Pipeline:
     def _advise(self) -> Advice:
         settings, now = self.settings, self._clock()
         try:
-            self._motion = motion = self._rig.motion(settings)
+            self._motion = self._rig.motion(settings)
         except GeometryError as error:
             self.report(Problem.NO_TRANSFORM, error)
             return self.cautious(Problem.NO_TRANSFORM.value)
+        if self._rig.has_odometry:
+            self._site.follow(self._motion, self._rig.fix(settings))
         if self.paused:
             return self.cautious(Problem.PAUSED.value)
-        way = way_ahead(motion, self._planned_points(), settings.look_ahead)
+        motion = self._motion.moved(self._site.world_from_odom)
+        sight = Sight(*(max(ends) for ends in zip(*(camera.sight for camera in self.cameras), strict=True)))
+        unseeable = start_zone(sight, settings.footprint_radius, self._site.driven) if self._rig.has_odometry else 0
+        way = way_ahead(motion, self._planned_points(), settings.look_ahead, unseeable)
         east, north = (way.points - motion.position).T
         bearings = np.arctan2(north, east) - motion.yaw
         if stream := unwatched(self.cameras, bearings, now) or unwatched(self.range_sensors, bearings, now):
             causes = [report.problem.value for report in self._diagnostics.current() if report.sensor == stream.name]
             return self.cautious(f"{causes[0] if causes else 'nothing mapped yet'}: {stream.topic}")
-        sight = max(camera.sight for camera in self.cameras)
-        if settings.look_ahead > sight:
-            self.report(Problem.SHORT_SIGHT, f"ground is seen {sight:.1f} m ahead, which is less than look_ahead")
-        return self._governor.advise(self.terrain, self.profile, settings, motion, way, sight, now)
+        if settings.look_ahead > sight.far:
+            self.report(Problem.SHORT_SIGHT, f"ground is seen {sight.far:.1f} m ahead, which is less than look_ahead")
+        return self._governor.advise(self.terrain, self.profile, settings, motion, way, sight.far, now)
 
     def _planned_points(self) -> Array | None:
         if self._plan and len(self._plan.points):
             with self.reporting(Problem.BAD_PLAN):
-                return self._plan.seen_from(self._rig.lookup(self._rig.map_frame(self.settings), self._plan.frame_id))
+                odom_from_plan = self._rig.lookup(self._rig.local_frame(self.settings), self._plan.frame_id)
+                return self._plan.seen_from(self._site.world_from_odom @ odom_from_plan)
         return None
 
-    def _global_mask(self) -> Grid | None:
+    def _grids(self) -> Grids:
+        motion = self._motion.moved(self._site.world_from_odom)
+        far_cost = unseen_cost(self.terrain, self.profile, motion)
+        return Grids(self.terrain, self.profile, motion.position, self.settings.footprint_radius, far_cost)
+
+    def _far_odom_from_world(self) -> Array:
+        return self._site.odom_from_world(self._rig.fix(self.settings))
+
+    def _global_mask(self, grids: Grids) -> Grid | None:
         """Where none can be made, the last one stays, and with it the hazards."""
-        settings = self.settings
+        settings, frame_id = self.settings, self._rig.local_frame(self.settings)
         if not settings.use_map:
-            return self.grid(settings.global_size)
+            return grids.rolling(frame_id, self._far_odom_from_world(), settings.global_size, is_mask=True)
         if self._map is None:
             self.report(Problem.NO_MAP, "the global mask waits for a map; without one, set use_map to false")
             return None
         with self.reporting(Problem.NO_TRANSFORM):
-            map_from_odom = self._rig.lookup(self._map.frame_id, self._rig.map_frame(settings))
-            position, radius = self._motion.position, settings.footprint_radius
-            return self._map.render(self.terrain, self.profile, map_from_odom, position, radius)
+            map_from_odom = self._rig.lookup(self._map.frame_id, frame_id)
+            return grids.mask_for(self._map, map_from_odom @ self._far_odom_from_world())
         return None
 
     # Diagnostics

@@ -28,6 +28,7 @@ class Problem(Enum):
     NO_ODOMETRY = "no odometry"
     BAD_MAP = "bad map"
     NO_MAP = "no map"
+    NOT_LOCALISED = "not localised"
     BAD_PLAN = "bad plan"
     MAP_RESET = "map reset"
     GREY_IMAGE = "grey image"

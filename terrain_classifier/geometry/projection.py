@@ -81,6 +81,7 @@ class GroundProjector:
         angles = -np.arcsin(np.clip([self._ray_heights.max(), self._ray_heights.min()], -1, 1))  # below the horizon
         highest, self._lowest = angles[0] - self._patch_angle, min(angles[1] + self._patch_angle, math.pi / 2)
         self.reach = min(max_range, self._height / math.tan(min(max(TRUST * self._doubt, highest), 1.5)))
+        self.nearest = self._height / math.tan(self._lowest)
         outline = np.concatenate([rays[0], rays[-1], rays[:, 0], rays[:, -1]]) @ rotation.T
         middle = math.atan2(rotation[1, 2], rotation[0, 2])
         turns = (np.arctan2(outline[:, 1], outline[:, 0]) - middle + math.pi) % math.tau - math.pi

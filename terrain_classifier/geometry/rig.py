@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from terrain_classifier.geometry.transforms import (
     Vector,
     check_transform,
     heading,
+    placed,
     pose_matrix,
     quaternion,
     rotation_of,
@@ -37,24 +38,55 @@ class Attitude(NamedTuple):
     rotation: Vector | None
 
 
+class Sight(NamedTuple):
+    """Between which distances from the robot a sensor sees the ground, in metres."""
+
+    near: float
+    far: float
+
+
+class Fix(NamedTuple):
+    """Where a localiser places the odometry."""
+
+    map_from_odom: Array
+    stamp: float  # infinite if it is static
+
+
 @dataclass(frozen=True)
 class Viewpoint:
-    """A sensor and its robot at one time, in the map's frame."""
+    """A sensor and its robot at one time, in a level frame."""
 
     world_from_sensor: Array
     world_from_base: Array
     ground: Plane
 
+    def moved(self, new_from_world: Array) -> "Viewpoint":
+        """Return it in another level frame."""
+        turn = new_from_world[:3, :3]
+        ground = Plane(turn @ self.ground.origin + new_from_world[:3, 3], turn[:2, :2] @ self.ground.slope)
+        return Viewpoint(new_from_world @ self.world_from_sensor, new_from_world @ self.world_from_base, ground)
+
 
 @dataclass(frozen=True)
 class Motion:
-    """The robot's newest pose in the map's frame, its velocity in its own frame, and its turn rate."""
+    """The robot's newest pose in a level frame, its velocity in its own frame, and its turn rate."""
 
     position: Array
     yaw: float
     velocity: Array
     turn_rate: float
     ground_level: float = 0
+    track: Array = field(default_factory=lambda: np.zeros((0, 2)))  # its places over the last metres
+
+    def moved(self, new_from_world: Array) -> "Motion":
+        """Return it in another level frame."""
+        return replace(
+            self,
+            position=placed(new_from_world, self.position),
+            yaw=self.yaw + heading(new_from_world),
+            ground_level=self.ground_level + new_from_world[2, 3],
+            track=placed(new_from_world, self.track),
+        )
 
 
 AT_REST = Motion(np.zeros(2), 0, np.zeros(2), 0)
@@ -66,7 +98,7 @@ def is_optical(base_from_camera: Array) -> bool:
 
 
 class Rig:
-    """The map's frame is the odometry's. Until that has been heard of, it is the base frame."""
+    """Poses are in the odometry's frame or, until that has been heard of, in the base frame."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
@@ -80,7 +112,7 @@ class Rig:
     def frames_in_use(self) -> set[str]:
         return self._transforms.in_use
 
-    def map_frame(self, settings: Settings) -> str:
+    def local_frame(self, settings: Settings) -> str:
         return settings.odom_frame if self.has_odometry else settings.base_frame
 
     def add_transform(self, transform: Transform, static: bool, settings: Settings) -> bool:
@@ -160,7 +192,15 @@ class Rig:
             before = now
         velocity = (now[:3, 3] - before[:3, 3]) @ now[:3, :2] / MOTION_SPAN
         turn = math.remainder(heading(now) - heading(before), math.tau)
-        return Motion(now[:2, 3], heading(now), velocity, turn / MOTION_SPAN, now[2, 3] - settings.base_height)
+        level, track = now[2, 3] - settings.base_height, np.reshape(self._track, (-1, 3))[:, :2]
+        return Motion(now[:2, 3], heading(now), velocity, turn / MOTION_SPAN, level, track)
+
+    def fix(self, settings: Settings) -> Fix | None:
+        """Return the newest localisation, if there is any."""
+        frames = settings.map_frame, settings.odom_frame
+        if not (settings.map_frame and self.has_odometry and self.joins(*frames)):
+            return None
+        return Fix(self.lookup(*frames), self._transforms.freshness(*frames)[0])
 
     def _odometry(self, stamp: float | None, settings: Settings) -> Array:
         """Return `odom_from_base`. The newest is refused once it is stale."""

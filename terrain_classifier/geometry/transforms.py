@@ -79,6 +79,18 @@ def heading(pose: Array) -> float:
     return math.atan2(pose[1, 0], pose[0, 0])
 
 
+def planar(pose: Array, about: Array) -> Array:
+    """Return a pose without its roll and pitch, that still takes the point `about` to the same place."""
+    result = pose_matrix((0, 0, 0), quaternion(yaw=heading(pose)))
+    result[:3, 3] = (pose[:3, :3] - result[:3, :3]) @ about + pose[:3, 3]
+    return result
+
+
+def placed(target_from_source: Array, points: Array) -> Array:
+    """Return ... × 2 points on the ground in the target frame."""
+    return points @ target_from_source[:2, :2].T + target_from_source[:2, 3]
+
+
 def _cosine(a: Vector, b: Vector) -> float:
     return sum(p * q for p, q in zip(a, b, strict=True)) / (math.hypot(*a) * math.hypot(*b))
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
+import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
@@ -17,10 +18,13 @@ from terrain_classifier.geometry.ground import Plane, Relief
 from terrain_classifier.geometry.projection import Sightings
 from terrain_classifier.geometry.survey import Survey
 from terrain_classifier.map.labels import fuse_labels
-from terrain_classifier.map.layers import Cells, PackedCells, crop, empty_cells, is_seen
+from terrain_classifier.map.layers import TILE, Cells, PackedCells, crop, empty_cells, is_seen
+from terrain_classifier.map.moving import moved_tiles
 from terrain_classifier.map.shape import fuse_shape
 
-TILE = 64  # cells
+FRESH = 50  # steps of driving
+
+Tiles = dict[tuple[int, int], PackedCells]  # by their first cell, divided by `TILE`
 
 
 class TerrainMap:
@@ -38,7 +42,7 @@ class TerrainMap:
 
     def clear(self) -> None:
         self._open_window(np.array([-self._margin, -self._margin]))
-        self._packed: dict[tuple[int, int], PackedCells] = {}
+        self._packed: Tiles = {}
         self.nbytes = 0  # of the packed tiles
 
     def centre_on(self, position: Array) -> None:
@@ -46,7 +50,10 @@ class TerrainMap:
         tiles = position / (self.resolution * TILE) - self._margin
         if np.abs(tiles - self._corner - 0.5).max() <= 0.5 + 0.5 / (self.resolution * TILE):
             return
-        leaving = {key: cells for key, area in self._tiles() if is_seen(cells := crop(self._window, area)).any()}
+        self._move_window(tiles)
+
+    def _move_window(self, tiles: Array) -> None:
+        leaving = self._seen_in_window()
         self._open_window(np.floor(tiles).astype(int))
         for key, area in self._tiles():
             if cells := self._unpack(key) if key in self._packed else leaving.pop(key, {}):
@@ -54,8 +61,7 @@ class TerrainMap:
             for name, values in cells.items():
                 self._window[name][area] = values
         for key, cells in leaving.items():
-            self._packed[key] = PackedCells(cells)
-            self.nbytes += self._packed[key].nbytes
+            self._pack(key, cells)
         if self.nbytes > self._cap:
             self._forget_farthest(tiles + self._margin)
 
@@ -69,6 +75,7 @@ class TerrainMap:
         observed = probabilities.reshape(-1, len(self._not_sky)).astype(np.float32) * self._not_sky
         observed /= np.maximum(observed @ self._not_sky, 1e-9)[:, None]
         revisits, changes = fuse_labels(self._window, index, seen, observed, seconds)
+        self._window["freshness"].put(index, FRESH)
         self.revisits, self.changes = self.revisits + revisits, self.changes + changes
         self._use(np.array([seen.x.min(), seen.y.min()]), np.array([seen.x.max(), seen.y.max()]))
 
@@ -77,13 +84,38 @@ class TerrainMap:
         (left, bottom), (rows, columns) = survey.first - self._corner * TILE, survey.height.shape
         if min(left, bottom) < 0 or max(left + columns, bottom + rows) > self._side:
             raise GeometryError("the sensor is too far from the base frame; check its transform")
-        fuse_shape(self._window, np.s_[bottom : bottom + rows, left : left + columns], survey, seconds)
+        fuse_shape(self._window, area := np.s_[bottom : bottom + rows, left : left + columns], survey, seconds)
+        fresh = self._window["freshness"][area]
+        cv2.max(fresh, (survey.support | survey.drop | survey.void > 0).view(np.uint8) * np.uint8(FRESH), fresh)
         self._use(survey.first, survey.first + (columns - 1, rows - 1))
 
-    def relief(self, plane: Plane) -> Relief | None:
-        """Return the measured ground round the robot, if there is a range sensor."""
-        if not self._with_range:
-            return None
+    def age(self, steps: int) -> None:
+        """Note that the robot has driven on."""
+        cv2.subtract(self._window["freshness"], steps, self._window["freshness"])
+
+    def move_fresh(self, new_from_old: Array, robot: Array) -> None:
+        """Move the ground that was seen lately, and lay it over the rest. `robot` is its new position."""
+        first, lifted = self._corner * TILE, {name: values.copy() for name, values in self._window.items()}
+        is_fresh = lifted["freshness"] > 0
+        for values in self._window.values():
+            values[is_fresh] = 0
+        self.centre_on(robot)
+        self._paste(first, lifted, is_fresh, new_from_old)
+
+    def move_onto(self, tiles: Tiles, new_from_old: Array, robot: Array) -> None:
+        """Start from these tiles, and lay the robot's surroundings over them. `robot` is its new position."""
+        first, lifted = self._corner * TILE, self._window
+        self.clear()
+        self._packed, self.nbytes = dict(tiles), sum(tile.nbytes for tile in tiles.values())
+        self._move_window(robot / (self.resolution * TILE) - self._margin)
+        self._paste(first, lifted, is_seen(lifted), new_from_old)
+
+    def tiles(self) -> Tiles:
+        """Return all the ground, in a form that never changes."""
+        return self._packed | {key: PackedCells.of(cells) for key, cells in self._seen_in_window().items()}
+
+    def relief(self, plane: Plane) -> Relief:
+        """Return the measured ground round the robot, in a map that is made with range."""
         layers = (self._window[name] for name in ("height", "support", "rise"))
         return Relief(plane, self._corner * TILE, self.resolution, *layers)
 
@@ -95,14 +127,18 @@ class TerrainMap:
             values[~inside] = 0
         return cells
 
-    def blocks(self, low: Array, high: Array) -> Iterator[tuple[Array, Cells | PackedCells]]:
-        """Yield the first cell (x, y) and the content of blocks that hold all the seen ground in a box, in metres."""
+    def blocks(self, low: Array, high: Array, border: int = 0) -> Iterator[tuple[Array, Cells | PackedCells]]:
+        """Yield the first cell (x, y) and the content of blocks that hold all the seen ground in a box, in metres.
+
+        The last, round the robot, has up to `border` cells more on each side.
+        """
         box = np.floor(np.array([low, high]) / self.resolution)
         (left, bottom), (right, top) = np.floor(box / TILE).tolist()
         for key, tile in self._packed.items():
             if left <= key[0] <= right and bottom <= key[1] <= top:
                 yield np.array(key) * TILE, tile
-        first, last = np.maximum(box[0], self._used[0]), np.minimum(box[1], self._used[1])
+        used = np.clip(self._used + [[-border], [border]], self._corner * TILE, self._corner * TILE + self._side - 1)
+        first, last = np.maximum(box[0], used[0]), np.minimum(box[1], used[1])
         if (first <= last).all():
             (left, bottom), (right, top) = np.array([first, last + 1], int) - self._corner * TILE
             yield first.astype(int), crop(self._window, np.s_[bottom:top, left:right])
@@ -131,9 +167,30 @@ class TerrainMap:
                 np.s_[row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE],
             )
 
+    def _seen_in_window(self) -> dict[tuple[int, int], Cells]:
+        return {key: cells for key, area in self._tiles() if is_seen(cells := crop(self._window, area)).any()}
+
+    def _paste(self, first: Array, cells: Cells, chosen: Array, new_from_old: Array) -> None:
+        areas = dict(self._tiles())
+        for key, covered, moved in moved_tiles(first, cells, chosen & is_seen(cells), new_from_old, self.resolution):
+            if key in areas:
+                target = crop(self._window, areas[key])
+                self._use(np.array(key) * TILE, np.array(key) * TILE + TILE - 1)
+            else:
+                is_known = key in self._packed
+                target = self._unpack(key) if is_known else empty_cells(TILE, len(self._not_sky), self._with_range)
+            for name, values in moved.items():
+                target[name][covered] = values
+            if key not in areas:
+                self._pack(key, target)
+
+    def _pack(self, key: tuple[int, int], cells: Cells) -> None:
+        self._packed[key] = PackedCells.of(cells)
+        self.nbytes += self._packed[key].nbytes
+
     def _unpack(self, key: tuple[int, int]) -> Cells:
         self.nbytes -= self._packed[key].nbytes
-        return self._packed.pop(key).unpack()
+        return self._packed.pop(key).unpack(self._with_range)
 
     def _forget_farthest(self, robot: Array) -> None:
         """Drop a tenth at once, so that the sorting is rare. `robot` is in tiles."""

@@ -1,6 +1,7 @@
 """What each cell of the map costs a robot."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -59,12 +60,20 @@ def _shape_costs(kind: Kind, cells: Cells, places: Places, profile: Profile) -> 
     return costs
 
 
-def cost_blocks(terrain: TerrainMap, profile: Profile, low: Array, high: Array) -> Iterator[tuple[Array, Array]]:
-    """Yield the first cell (x, y) and the costs of blocks that hold all the seen ground in a box, in metres."""
-    for first, cells in terrain.blocks(low, high):
+class Block(NamedTuple):
+    first: Array  # cell (x, y)
+    costs: Array
+    is_labelled: Array
+    is_near: bool  # whether it holds the robot's surroundings
+
+
+def cost_blocks(terrain: TerrainMap, profile: Profile, low: Array, high: Array, border: int = 0) -> Iterator[Block]:
+    """Yield blocks that hold all the seen ground in a box, as `TerrainMap.blocks` does."""
+    for first, cells in terrain.blocks(low, high, border):
         if not isinstance(cells, PackedCells):
-            yield first, cell_costs(cells, profile)
+            yield Block(first, cell_costs(cells, profile), cells["weight"] > 0, True)
             continue
         if cells not in profile.packed_costs:
-            profile.packed_costs[cells] = cell_costs(cells.unpack(), profile)
-        yield first, profile.packed_costs[cells]
+            unpacked = cells.unpack()
+            profile.packed_costs[cells] = cell_costs(unpacked, profile), unpacked["weight"] > 0
+        yield Block(first, *profile.packed_costs[cells], False)

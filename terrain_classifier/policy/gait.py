@@ -17,7 +17,9 @@ from terrain_classifier.policy.shape import KINDS, LIMIT
 from terrain_classifier.policy.way import Way
 
 LEAST_SEEN = 0.5  # of the footprint
-LEAST_SHARE = 0.15  # of the footprint; a class on less of it is noise
+LEAST_HOLE = 0.6  # m; the radius within which, too, ground must be mostly unseen before that counts
+CERTAIN = 0.7  # the probability that a cell is of its likeliest class, or of a slower one
+CERTAIN_SHARE, DOUBTFUL_SHARE = 0.15, 0.4  # of the footprint; a class on less of it is noise
 LEAST_SAMPLES = 2  # of the footprint; a shape on fewer is noise
 MILD = 30  # the severity up to which shape does not slow the robot
 REACTION = 1.0  # s of driving that must always be over seen ground
@@ -41,14 +43,30 @@ class _Limit(NamedTuple):
     reason: str
 
 
-def _class_shares(cells: Cells, profile: Profile) -> Array:
-    """From points × samples to points × (classes, unknown): the share of the footprint that each class covers."""
-    probabilities = cells["probabilities"]
-    seen, ids = cells["weight"] > 0, np.arange(profile.unknown + 1)
-    covers = np.where(seen, probabilities.argmax(axis=2), profile.unknown)[..., None] == ids
+def _present_classes(cells: Cells, probabilities: Array, profile: Profile) -> Array:
+    """From points × samples to points × classes: which classes the robot must reckon with at each point."""
+    seen, likeliest, ids = cells["weight"] > 0, probabilities.argmax(axis=2), np.arange(profile.unknown)
+    covers, speeds = seen[..., None] & (likeliest[..., None] == ids), profile.speeds[:-1]
+    is_certain = probabilities @ (speeds[:, None] <= speeds).astype(np.float32) >= CERTAIN
+    present = (covers & is_certain).mean(axis=1) >= CERTAIN_SHARE
+    # Doubtful classes count together: from the slowest up, the one that fills their share.
+    order = np.lexsort((-profile.costs[:-1], profile.gait_ids[:-1], speeds))
+    counts = covers.sum(axis=1)[:, order].cumsum(axis=1)
+    enough = np.minimum(counts[:, -1:], DOUBTFUL_SHARE * seen.shape[1])
+    present[np.arange(len(present)), order[(counts >= enough).argmax(axis=1)]] = True
+    return present & (seen.mean(axis=1) >= CERTAIN_SHARE)[:, None]
+
+
+def _present(terrain: TerrainMap, cells: Cells, points: Array, profile: Profile) -> Array:
+    """Return points × (classes, unknown)."""
+    present = _present_classes(cells, cells["probabilities"], profile)
     if profile.described.any():  # a guess never hides what the trained classes say
-        covers |= seen[..., None] & (np.where(profile.described, -1, probabilities).argmax(axis=2)[..., None] == ids)
-    return covers.mean(axis=1)
+        trained = cells["probabilities"] * ~profile.described
+        present |= _present_classes(cells, trained / np.maximum(trained.sum(axis=2, keepdims=True), 1e-9), profile)
+    is_unseen = (cells["weight"] > 0).mean(axis=1) < LEAST_SEEN
+    if is_unseen.any():
+        is_unseen &= (terrain.cells_at(points[:, None] + LEAST_HOLE * _DISC)["weight"] > 0).mean(axis=1) < LEAST_SEEN
+    return np.column_stack([present, is_unseen])
 
 
 def _class_limits(present: Array, profile: Profile) -> list[_Limit]:
@@ -94,13 +112,16 @@ class Governor:
         """`sight` is how far from the robot the cameras can label the ground."""
         points = np.vstack([motion.position, way.points])
         cells = terrain.cells_at(points[:, None] + settings.footprint_radius * _DISC)
-        shares = _class_shares(cells, profile)
-        present = shares >= LEAST_SHARE
-        present[:, -1] = (shares[:, -1] > 1 - LEAST_SEEN) | ~present[:, :-1].any(axis=1)
+        present = _present(terrain, cells, points, profile)
         # Ground that no camera could have seen yet does not slow a robot that can stop before it.
         needed = max(sight - settings.footprint_radius, REACTION * float(np.hypot(*motion.velocity)), way.distances[0])
         present[1:, -1] &= way.distances <= needed
-        underfoot = profile.unknown if present[0, -1] else int(shares[0, :-1].argmax())
+        under = cells["probabilities"][0].sum(axis=0)
+        underfoot = int(under.argmax()) if under.any() and not present[0, -1] else profile.unknown
+        if way.unseeable:  # a robot that has just started takes the ground under it to be like the first that it sees
+            present[np.append(0, way.distances) <= way.unseeable, -1] = False
+        if not present[1:].any():
+            present[1:, -1] = True
 
         # Ground too near to have been in view keeps the robot slow, but should not hide the name of what follows.
         seen = np.flatnonzero(~present[1:, -1] & present[1:, :-1].any(axis=1))

@@ -1,6 +1,7 @@
 """The terrain map as occupancy grids for Nav2."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,32 +9,33 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import MAX_COST
 from terrain_classifier.geometry.grid import Grid
-from terrain_classifier.geometry.transforms import heading
+from terrain_classifier.geometry.transforms import heading, placed
 from terrain_classifier.map.terrain_map import TerrainMap
 from terrain_classifier.policy.costs import UNSEEN, cost_blocks
 from terrain_classifier.policy.profile import Profile
+from terrain_classifier.policy.unseen import REACH, filled
 
 ORIGIN_STEP = 2.0  # m; Nav2 logs a line each time an origin moves
+CLEARANCE = 0.25  # m beyond the footprint, since a controller cuts the corners of its plan
+FOOTPRINT_REACH = 20.0  # m from the robot, within which a mask allows for its footprint
 _UNIT_SQUARE = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
 
 
-def _overlay(values: Array, costs: Array) -> None:
-    cv2.copyTo(costs, (costs != UNSEEN).view(np.uint8), values)
-
-
-def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_odom: Array) -> None:
-    """Write the cost of all seen ground into `grid`."""
-    yaw = heading(grid_from_odom)
+def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_world: Array, far_cost: int | None) -> None:
+    """Write the cost of all seen ground into `grid`. With a `far_cost`, also that of the unseen ground beside it."""
+    yaw = heading(grid_from_world)
     turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
-    shift = grid_from_odom[:2, 3] - grid.origin
+    shift = grid_from_world[:2, 3] - grid.origin
     size = np.array(grid.values.shape[::-1])
     corners = turn.T @ (_UNIT_SQUARE * size[:, None] * grid.resolution - shift[:, None])
 
     # In units of cells, a place in the grid is `linear` times the place in the terrain map, plus `offset`.
     linear, offset = turn * terrain.resolution / grid.resolution, shift / grid.resolution
     back, thinning = np.linalg.inv(linear), round(grid.resolution / terrain.resolution)
-    for first, costs in cost_blocks(terrain, profile, corners.min(axis=1), corners.max(axis=1)):
-        start, extent = linear @ first + offset, linear @ (_UNIT_SQUARE * np.array(costs.shape[::-1])[:, None])
+    border = 0 if far_cost is None else round(REACH / terrain.resolution)
+    for block in cost_blocks(terrain, profile, corners.min(axis=1), corners.max(axis=1), border):
+        costs = block.costs if far_cost is None else filled(block, profile, far_cost, terrain.resolution)
+        start, extent = linear @ block.first + offset, linear @ (_UNIT_SQUARE * np.array(costs.shape[::-1])[:, None])
         low = np.maximum(np.floor(start + extent.min(axis=1) + 1e-3), 0).astype(int)
         high = np.minimum(np.ceil(start + extent.max(axis=1) - 1e-3), size).astype(int)
         if (high <= low).any():
@@ -43,60 +45,78 @@ def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_odom: Ar
             levels = cv2.dilate(levels, np.ones((thinning | 1, thinning | 1), np.uint8))
         matrix = np.column_stack([back, back @ (low + 0.5 - start) - 0.5 + 1e-3])
         levels = cv2.warpAffine(levels, matrix, (high - low).tolist(), flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP)
-        _overlay(grid.values[low[1] : high[1], low[0] : high[0]], levels.view(np.int8) + UNSEEN)
+        cv2.copyTo(levels.view(np.int8) + UNSEEN, levels, grid.values[low[1] : high[1], low[0] : high[0]])
 
 
-def _free_robot(grid: Grid, robot: Array, radius: float) -> None:
-    """Lethal ground under the robot would leave a planner no way out."""
-    centre = (robot - grid.origin) / grid.resolution
-    reach = radius / grid.resolution + 1
-    (left, bottom), (right, top) = np.maximum([centre - reach, centre + reach + 1], 0).astype(int)
-    under = grid.values[bottom:top, left:right]
-    np.minimum(under, MAX_COST, out=under)
+def _around(grid: Grid, centre: Array, reach: float) -> Array:
+    """Return a view of the cells in a square."""
+    middle, cells = (centre - grid.origin) / grid.resolution, reach / grid.resolution + 1
+    (left, bottom), (right, top) = np.maximum([middle - cells, middle + cells + 1], 0).astype(int)
+    return grid.values[bottom:top, left:right]
 
 
-def rolling_grid(
-    terrain: TerrainMap, profile: Profile, frame_id: str, robot: Array, radius: float, size: float
-) -> Grid:
-    """Return a square around the robot, in the terrain map's own frame. Unseen ground has the neutral cost."""
-    side, step = round(size / terrain.resolution), max(round(min(ORIGIN_STEP, size / 10) / terrain.resolution), 1)
-    corner = np.round(robot / terrain.resolution / step).astype(int) * step - side // 2
-    x, y = corner * terrain.resolution
-    grid = Grid(frame_id, (float(x), float(y)), terrain.resolution, np.full((side, side), profile.unseen_cost, np.int8))
-    for first, costs in cost_blocks(terrain, profile, *(corner + [[0.5], [side - 0.5]]) * terrain.resolution):
-        left, bottom = (first - corner).tolist()
-        part = costs[max(-bottom, 0) : side - bottom, max(-left, 0) : side - left]
-        _overlay(grid.values[max(bottom, 0) :, max(left, 0) :][: part.shape[0], : part.shape[1]], part)
-    _free_robot(grid, robot, radius)
-    return grid
+def _widen(costs: Array, profile: Profile, radius: float, resolution: float) -> None:
+    """Raise each cell to what a robot standing on it would meet: the mean under its footprint, and any hazard near it.
+
+    Planners read one cell for the whole robot, and Nav2 inflates no filter.
+    """
+    levels, side, disc = costs.view(np.uint8), *(2 * round(r / resolution) + 1 for r in (radius, radius + CLEARANCE))
+    hazards = np.minimum(levels, MAX_COST) * (levels >= profile.hazard_cost)
+    near = cv2.dilate(hazards, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (disc, disc)))
+    np.maximum(levels, np.maximum(near, np.minimum(cv2.blur(levels, (side, side)), MAX_COST)), out=levels)
 
 
-def whole_grid(terrain: TerrainMap, profile: Profile, frame_id: str, most_cells: int) -> Grid | None:
+def whole_grid(
+    terrain: TerrainMap, profile: Profile, frame_id: str, grid_from_world: Array, most_cells: int
+) -> Grid | None:
     """Return all remembered ground, if there is any, with `UNSEEN` kept. Past `most_cells`, the cells are larger."""
     corners = []
-    for first, costs in cost_blocks(terrain, profile, np.full(2, -np.inf), np.full(2, np.inf)):
-        left, bottom, width, height = cv2.boundingRect((costs != UNSEEN).view(np.uint8))
-        corners += [first + (left, bottom), first + (left + width, bottom + height)] * (width > 0)
+    for block in cost_blocks(terrain, profile, np.full(2, -np.inf), np.full(2, np.inf)):
+        left, bottom, width, height = cv2.boundingRect((block.costs != UNSEEN).view(np.uint8))
+        corners += [block.first + (left, bottom) + _UNIT_SQUARE.T * (width, height)] * (width > 0)
     if not corners:
         return None
-    low, high = np.min(corners, axis=0) - 5, np.max(corners, axis=0) + 5
+    cells = np.round(placed(grid_from_world, np.vstack(corners) * terrain.resolution) / terrain.resolution).astype(int)
+    low, high = cells.min(axis=0) - 5, cells.max(axis=0) + 5
     thinning = math.ceil(math.sqrt((high - low).prod(dtype=float) / most_cells))
     x, y = (low * terrain.resolution).tolist()
     values = np.full((high - low)[::-1] // thinning + 1, UNSEEN, np.int8)
-    _paint(grid := Grid(frame_id, (x, y), thinning * terrain.resolution, values), terrain, profile, np.eye(4))
+    grid = Grid(frame_id, (x, y), thinning * terrain.resolution, values)
+    _paint(grid, terrain, profile, grid_from_world, None)
     return grid
 
 
-class MapMask:
-    """Makes masks with the geometry of a map. They are −1 where the map is unknown, which Nav2 would else forget."""
+@dataclass(frozen=True)
+class Grids:
+    """Makes the grids of one moment, in which unseen ground has a cost too."""
 
-    def __init__(self, map_grid: Grid) -> None:
-        self.frame_id, self._origin, self._resolution = map_grid.frame_id, map_grid.origin, map_grid.resolution
-        self._unknown = -(map_grid.values < 0).view(np.int8)  # all bits set where unknown
+    terrain: TerrainMap
+    profile: Profile
+    robot: Array  # its position in the terrain map
+    radius: float
+    far_cost: int
 
-    def render(self, terrain: TerrainMap, profile: Profile, map_from_odom: Array, robot: Array, radius: float) -> Grid:
-        grid = Grid(self.frame_id, self._origin, self._resolution, np.full_like(self._unknown, profile.unseen_cost))
-        _paint(grid, terrain, profile, map_from_odom)
-        _free_robot(grid, map_from_odom[:2, :2] @ robot + map_from_odom[:2, 3], radius)
-        np.bitwise_or(grid.values, self._unknown, out=grid.values)
+    def rolling(self, frame_id: str, grid_from_world: Array, size: float, is_mask: bool = False) -> Grid:
+        """Return a square around the robot."""
+        resolution = self.terrain.resolution
+        side, step = round(size / resolution), max(round(min(ORIGIN_STEP, size / 10) / resolution), 1)
+        corner = np.round(placed(grid_from_world, self.robot) / resolution / step).astype(int) * step - side // 2
+        x, y = (corner * resolution).tolist()
+        grid = Grid(frame_id, (x, y), resolution, np.full((side, side), self.far_cost, np.int8))
+        return self._drawn(grid, grid_from_world, is_mask)
+
+    def mask_for(self, map_grid: Grid, map_from_world: Array) -> Grid:
+        """Return a mask with a map's geometry. It is −1 where the map is unknown, which Nav2 would else forget."""
+        values = np.full_like(map_grid.values, self.far_cost)
+        grid = self._drawn(Grid(map_grid.frame_id, map_grid.origin, map_grid.resolution, values), map_from_world, True)
+        np.bitwise_or(values, map_grid.values >> 7, out=values)  # the sign in every bit
+        return grid
+
+    def _drawn(self, grid: Grid, grid_from_world: Array, is_mask: bool) -> Grid:
+        robot = placed(grid_from_world, self.robot)
+        _paint(grid, self.terrain, self.profile, grid_from_world, self.far_cost)
+        if is_mask and (near := _around(grid, robot, FOOTPRINT_REACH)).size:
+            _widen(near, self.profile, self.radius, grid.resolution)
+        under = _around(grid, robot, self.radius)  # lethal ground there would leave a planner no way out
+        np.minimum(under, MAX_COST, out=under)
         return grid

@@ -12,6 +12,8 @@ from terrain_classifier.common.files import Document, locate, read_yaml, share_d
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import SettingsError
 
+HAZARD = 90  # the cost from which ground is a hazard, unless no class of a profile costs as much
+
 
 class Limits(Document):
     """What a robot can climb. The defaults suit a small wheeled one."""
@@ -75,7 +77,8 @@ class Profile:
         self.lethal = np.array([h.lethal for h in entries.values()])[:-1] & ~self.described
         self.through = np.array([h.through for h in entries.values()])[:-1] * ~self.described
         self.unseen_cost = int(self.costs[self.unknown])
+        self.hazard_cost = max(min(HAZARD, int(self.costs.max())), self.unseen_cost + 1)
         # By label, so with 256 entries.
         self.is_sky = np.isin(np.arange(256), [n for n, entry in enumerate(classes) if entry.role == "sky"])
         self.is_cheap = np.isin(np.arange(256), np.flatnonzero(self.costs < self.unseen_cost))
-        self.packed_costs: WeakKeyDictionary[object, Array] = WeakKeyDictionary()  # packed tiles never change
+        self.packed_costs: WeakKeyDictionary[object, tuple[Array, Array]] = WeakKeyDictionary()  # tiles never change

@@ -12,7 +12,7 @@ from terrain_classifier.errors import GeometryError
 from terrain_classifier.geometry.camera import Calibration
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.rig import Attitude
-from terrain_classifier.geometry.transforms import FARTHEST, Transform, Vector
+from terrain_classifier.geometry.transforms import FARTHEST, Transform, Vector, placed
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
     def seen_from(self, target_from_plan: Array) -> Array:
         if not (np.abs(self.points) < FARTHEST).all():
             raise GeometryError("the plan has a pose that is not finite")
-        return self.points @ target_from_plan[:2, :2].T + target_from_plan[:2, 3]
+        return placed(target_from_plan, self.points)
 
 
 def stamp_of(message: Any) -> float:

@@ -68,7 +68,7 @@ class RangeStream(Stream[Scan]):
             )
             self.fault = Problem.BAD_RANGE, detail
         elif survey := self._surveyor.survey(points, view, body_radius, limits.height, limits.slope, seconds):
-            self.covers(view, self._surveyor.bearings, settings.max_range)
+            self.covers(view, self._surveyor.bearings, 0, settings.max_range)
         else:
             self.fault = Problem.BAD_RANGE, "the scan has no reading within max_range"
         return survey

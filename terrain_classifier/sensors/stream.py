@@ -15,7 +15,7 @@ from terrain_classifier.common.limits import STALE
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import CalibrationError, GeometryError, NoCalibrationError
 from terrain_classifier.geometry.camera import Calibration, Camera
-from terrain_classifier.geometry.rig import Rig, Viewpoint
+from terrain_classifier.geometry.rig import Rig, Sight, Viewpoint
 from terrain_classifier.geometry.transforms import heading
 from terrain_classifier.sensors import messages
 
@@ -52,7 +52,7 @@ class Stream(Generic[T]):
         self.calibration: Calibration | None = None
         self.waiting: deque[T] = deque(maxlen=MOST_WAITING)
         self.coverage = np.ones(SECTORS, bool)  # the directions from the robot in which it last saw; all, until then
-        self.sight = 0.0  # m from the robot
+        self.sight = Sight(0, 0)
         self.fault: tuple[Problem, str] | None = None  # why its newest observation shows nothing
         self._camera: tuple[object, Camera] | None = None
         self._gaps: deque[float] = deque(maxlen=5)
@@ -112,10 +112,11 @@ class Stream(Generic[T]):
         self._mapped, self._mapped_stamp, self._waiting_since = now, observation.stamp, now
         return min(seconds, LONGEST_LOOK) if seconds > 0 else LONGEST_LOOK
 
-    def covers(self, view: Viewpoint, bearings: Array, reach: float) -> None:
-        """Note along which bearings in the world it has just looked, and how far."""
+    def covers(self, view: Viewpoint, bearings: Array, nearest: float, reach: float) -> None:
+        """Note along which bearings in the world it has just looked, and from how near to how far."""
         self.coverage = np.bincount(_sectors(bearings - heading(view.world_from_base)), minlength=SECTORS) > 0
-        self.sight = reach + math.dist(view.world_from_sensor[:2, 3], view.world_from_base[:2, 3])
+        offset = math.dist(view.world_from_sensor[:2, 3], view.world_from_base[:2, 3])
+        self.sight = Sight(nearest + offset, reach + offset)
 
     def forget(self) -> None:
         """Start over with the map."""

@@ -63,6 +63,9 @@ class Scene(Document):
     sky: str
     range_sensors: tuple[Literal["depth", "points"], ...] = ()
     start: Span
+    heading: float = 0  # degrees; of a robot that is driven
+    goal: Span | None = None  # for it
+    drift: float = 0  # of its odometry, as a share of the distance driven
     speed: float
     straight: float
     turn_radius: float

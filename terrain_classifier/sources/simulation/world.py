@@ -12,6 +12,7 @@ from terrain_classifier.geometry.transforms import Transform, pose_matrix, quate
 from terrain_classifier.sources.simulation.scene import Ground, Scene, read_scene
 
 CALIBRATION = Calibration(640, 480, (430, 0, 322, 0, 430, 236, 0, 0, 1), (-0.22, 0.06, 0.001, -0.0005, 0))
+SMALL_CALIBRATION = Calibration(320, 240, (215, 0, 160.75, 0, 215, 117.75, 0, 0, 1), CALIBRATION.d)  # the same lens
 MOUNT = Transform("base_link", "camera_link", 0, (0.2, 0, 1.0), quaternion(pitch=math.radians(22)))
 OPTICAL = Transform("camera_link", "camera_optical", 0, (0, 0, 0), (-0.5, 0.5, -0.5, 0.5))
 BASE_FROM_CAMERA = pose_matrix(*MOUNT[3:]) @ LINK_FROM_OPTICAL
@@ -38,18 +39,16 @@ def _textures(ground: Ground) -> list[Array]:
 class World:
     """Class ids here index `names`. It undistorts with OpenCV, so it can check our own camera model."""
 
-    def __init__(self, scene: Scene | None = None) -> None:
-        self.scene, self._rng = scene or read_scene(), np.random.default_rng(0)
+    def __init__(self, scene: Scene | None = None, calibration: Calibration = CALIBRATION) -> None:
+        self.scene, self.calibration, self._rng = scene or read_scene(), calibration, np.random.default_rng(0)
         self.names = [*self.scene.grounds, *(box.name for box in self.scene.boxes), self.scene.sky]
         self._atlas = np.vstack([texture for ground in self.scene.grounds.values() for texture in _textures(ground)])
         self._texels_per_metre = np.array([TEXELS / ground.size for ground in self.scene.grounds.values()], np.float32)
 
-        pixels = np.indices((CALIBRATION.width, CALIBRATION.height), np.float32).T.reshape(-1, 1, 2)
-        plane = cv2.undistortPoints(pixels, np.reshape(CALIBRATION.k, (3, 3)).astype(float), np.array(CALIBRATION.d))
-        optical = np.dstack(
-            [plane.reshape(CALIBRATION.height, -1, 2), np.ones((CALIBRATION.height, CALIBRATION.width))]
-        )
-        self._rays = optical.astype(np.float32)
+        c = calibration
+        pixels = np.indices((c.width, c.height), np.float32).T.reshape(-1, 1, 2)
+        plane = cv2.undistortPoints(pixels, np.reshape(c.k, (3, 3)).astype(float), np.array(c.d))
+        self._rays = np.dstack([plane.reshape(c.height, -1, 2), np.ones((c.height, c.width))]).astype(np.float32)
 
     def robot(self, seconds: float) -> tuple[float, float, float]:
         """Return x, y and yaw."""
@@ -82,7 +81,7 @@ class World:
         grounds = np.minimum(ids, len(self.scene.grounds) - 1)
         scale = self._texels_per_metre[grounds]
         across, down = (np.abs((axis * scale) % (2 * TEXELS - 2) - TEXELS + 1) for axis in (north, east))
-        texels = reach**1.5 / CALIBRATION.k[0] * self._texels_per_metre.mean()
+        texels = reach**1.5 / self.calibration.k[0] * self._texels_per_metre.mean()
         down += TEXELS * (grounds * len(BLURS) + np.searchsorted(BLURS[:-1], 0.4 * texels))
         rgb = cv2.remap(self._atlas, across, down, cv2.INTER_LINEAR)
 
