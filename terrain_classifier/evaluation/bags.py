@@ -39,12 +39,12 @@ def _maps(pipeline: Pipeline) -> Maps:
             replace(pipeline.grid(pipeline.settings.costmap_size), values=np.full((1, 1), UNSEEN, np.int8)), None
         )
     points, shape = pipeline.cloud(), overview.values.shape
-    cells = tuple(
-        ((points[axis] - low) // overview.resolution).astype(int)
-        for axis, low in zip("yx", overview.origin[::-1], strict=True)
+    rows, columns = (
+        np.clip((points[axis] - low) // overview.resolution, 0, side - 1).astype(int)
+        for axis, low, side in zip("yx", overview.origin[::-1], shape, strict=True)
     )
     labels, heights = np.full(shape, UNKNOWN, np.uint8), np.full(shape, np.nan, np.float32)
-    labels[cells], heights[cells] = points["label"], points["z"]
+    labels[rows, columns], heights[rows, columns] = points["label"], points["z"]
     return Maps(whole, overview, labels, heights if pipeline.range_sensors else None)
 
 

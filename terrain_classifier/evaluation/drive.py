@@ -17,7 +17,6 @@ from terrain_classifier.evaluation.timeline import Timeline
 from terrain_classifier.overlay import Painter
 from terrain_classifier.pipeline import TICK, Outputs, Pipeline
 
-HAZARD = 75  # the cost from which ground counts as a hazard
 MOST_SLOWDOWNS = 60
 UNSEEN_NAME, SHAPE_NAME = "unseen ground", "steps, drops or slopes"
 PLACE = re.compile(r"( ahead| underfoot)?(, a moment ago)?$")
@@ -91,7 +90,7 @@ class Drive:
         self._gaits[advice.gait] += 1
         self._metres[ground] += step
         self._cost_metres += step * float(np.nan_to_num(cost))
-        self._hazard_metres[cause] += step * (cost >= HAZARD)
+        self._hazard_metres[cause] += step * (cost >= self._pipeline.profile.hazard_cost)
         for report in outputs.reports:
             key = report.problem, report.sensor
             self.problems[key] = self.problems.get(key, (0,))[0] + 1, report
@@ -115,6 +114,7 @@ class Drive:
             "gait_shares": {gait: 100 * self.share(count) for gait, count in self._gaits.items()},
             "track": {
                 "mean_cost": self._cost_metres / seen if seen > 1e-6 else None,
+                "hazard_cost": self._pipeline.profile.hazard_cost,
                 "class_shares": _ranked(self._metres, metres / 100),
                 "hazard_shares": _ranked(self._hazard_metres, metres / 100),
             },
@@ -135,7 +135,7 @@ class Drive:
         if not len(cells):
             return UNSEEN_NAME, np.nan, UNSEEN_NAME
         worst = cells[cells["cost"].argmax()]
-        is_shape = bool(self._pipeline.range_sensors) and profile.costs[worst["label"]] < HAZARD
+        is_shape = bool(self._pipeline.range_sensors) and profile.costs[worst["label"]] < profile.hazard_cost
         cause = SHAPE_NAME if is_shape else profile.names[worst["label"]]
         return profile.names[np.bincount(cells["label"]).argmax()], float(worst["cost"]), cause
 

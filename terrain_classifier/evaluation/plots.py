@@ -15,7 +15,7 @@ from matplotlib.patheffects import withStroke
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
 from terrain_classifier.common.limits import UNKNOWN
-from terrain_classifier.evaluation.drive import HAZARD, Tick
+from terrain_classifier.evaluation.drive import Tick
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.overlay import palette
 from terrain_classifier.policy.costs import UNSEEN
@@ -91,13 +91,13 @@ def height_plot(grid: Grid, heights: Array) -> bytes:
     return file.getvalue()
 
 
-def track_plot(ticks: Sequence[Tick], slowdowns: Sequence[Tick]) -> bytes:
+def track_plot(ticks: Sequence[Tick], slowdowns: Sequence[Tick], hazard_cost: int) -> bytes:
     """Draw the cost under the robot and the allowed speed against the distance driven, and number the slowdowns."""
     with _drawing(file := io.BytesIO(), 12, 4) as figure:
         cost, speed = figure.subplots(2, 1, sharex=True)
         metres, costs, speeds = np.array([(tick.distance, tick.cost, tick.speed) for tick in ticks]).T
         cost.fill_between(metres, 0, 100, where=np.isnan(costs), step="mid", label="unseen", **UNSEEN_STYLE)
-        cost.axhspan(HAZARD, 100, color="tab:red", alpha=0.12, linewidth=0, label="hazard")
+        cost.axhspan(hazard_cost, 100, color="tab:red", alpha=0.12, linewidth=0, label="hazard")
         cost.plot(metres, costs, ".-", color="navy", markersize=3)
         cost.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         cost.set(ylabel="cost under the robot", ylim=(-3, 100))

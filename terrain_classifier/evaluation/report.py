@@ -47,7 +47,8 @@ def _pictures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
         pictures["slowdowns"] = [slowdown.pictures for slowdown in slowdowns]
         pictures["timeline"] = plots.timeline_plot(recorder.classes, np.array(recorder.shares), drive.ticks, gaits)
         if figures["distance"] >= LEAST_DISTANCE:
-            pictures["track"] = plots.track_plot(drive.ticks, [slowdown.start for slowdown in slowdowns])
+            starts = [slowdown.start for slowdown in slowdowns]
+            pictures["track"] = plots.track_plot(drive.ticks, starts, figures["track"]["hazard_cost"])
         if maps.overview and maps.labels is not None:
             path = np.array([(tick.x, tick.y) for tick in drive.ticks])
             pictures["map"] = plots.map_plot(maps.overview, maps.labels, recorder.classes, path)

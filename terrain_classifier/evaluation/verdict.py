@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from terrain_classifier.evaluation.drive import HAZARD, UNSEEN_NAME
+from terrain_classifier.evaluation.drive import UNSEEN_NAME
 
 LEAST_DISTANCE = 1.0  # m
 MOST_HAZARD, MOST_UNSEEN = 5, 50  # percent of the track
@@ -24,8 +24,8 @@ def _answer(figures: dict[str, Any]) -> str:
         return f"There is no track to judge: the odometry shows less than {LEAST_DISTANCE:g} m of driving."
     if hazard > MOST_HAZARD:
         return (
-            f"The robot would have avoided ground that it really drove on: {hazard:.0f}% of its track costs {HAZARD} "
-            f"or more, because of {_largest(track['hazard_shares'], '{} ({:.0f}%)')}."
+            f"The robot would have avoided ground that it really drove on: {hazard:.0f}% of its track is marked as a "
+            f"hazard, because of {_largest(track['hazard_shares'], '{} ({:.0f}%)')}."
         )
     if unseen > MOST_UNSEEN:
         return f"The robot would have driven mostly blind: {unseen:.0f}% of its track had not been seen."

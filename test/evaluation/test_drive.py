@@ -6,7 +6,7 @@ import itertools
 import cv2
 import numpy as np
 import pytest
-from helpers import ASPHALT, GRASS, WATER, Robot, band, default_classifier, everywhere, report_of
+from helpers import ASPHALT, SAND, WATER, Robot, band, default_classifier, everywhere, report_of
 
 from terrain_classifier.evaluation import drive as drives
 from terrain_classifier.evaluation.verdict import verdict
@@ -43,7 +43,7 @@ def test_a_hazard_on_the_driven_track_is_the_verdict_and_a_slowdown():
 @pytest.mark.parametrize(
     ("ground", "options", "answer"),
     [
-        (GRASS, {}, "at under 50% of its top speed"),
+        (SAND, {}, "at under 50% of its top speed"),
         (WATER, {"speed": 0}, "no track to judge"),
         (ASPHALT, {"camera": False}, "mostly blind: 100%"),
     ],
@@ -55,7 +55,7 @@ def test_the_other_verdicts(ground, options, answer):
 def test_the_slowdowns_that_lost_most_are_kept_and_all_are_counted(monkeypatch):
     monkeypatch.setattr(drives, "MOST_SLOWDOWNS", 2)
     figures = driven(lambda x, y: np.where((x % 15 > 10) & (x % 15 < 11 + x // 15), WATER, ASPHALT), 50)
-    assert figures["slowdown_count"] >= 4
+    assert figures["slowdown_count"] >= 3
     assert [slowdown["x"] // 15 for slowdown in figures["slowdowns"]] == [1, 2]
 
 

@@ -130,7 +130,7 @@ def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
 
 def test_a_bag_gives_a_map_for_the_map_server_and_a_timeline(cli, bag, tmp_path):
     profile = tmp_path / "mine.yaml"
-    profile.write_text((share_directory() / "config/profiles/wheeled.yaml").read_text().replace("crawl", "=crawl"))
+    profile.write_text((share_directory() / "config/profiles/wheeled.yaml").read_text().replace(" road", " =road"))
     cli("evaluate", bag, "--out", tmp_path, "--no-range", "--set", f"profile={profile}")
     meta = yaml.safe_load((tmp_path / "map.yaml").read_text())
     costs = read_labels(tmp_path / meta["image"])[::-1]
@@ -141,7 +141,7 @@ def test_a_bag_gives_a_map_for_the_map_server_and_a_timeline(cli, bag, tmp_path)
     with open(tmp_path / "timeline.csv", newline="") as file:
         ticks = list(csv.DictReader(file))
     assert list(ticks[0]) == ["time", "x", "y", "underfoot", "ahead", "gait", "speed", "reason"] and len(ticks) >= 14
-    assert (ticks[0]["time"], ticks[0]["gait"], ticks[0]["reason"]) == ("0.200", "'=crawl", "unseen ground underfoot")
+    assert (ticks[0]["time"], ticks[0]["gait"], ticks[0]["reason"]) == ("0.200", "'=road", "paving ahead")
     assert (float(ticks[-1]["x"]), float(ticks[-1]["y"]), ticks[-1]["underfoot"]) == (2.8, 0.5, "paving")
 
 
