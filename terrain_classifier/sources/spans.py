@@ -1,9 +1,6 @@
 """A CSV of time spans and the ground ahead during each: the quickest way to label a bag."""
 
-import csv
-import io
 import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +8,7 @@ import numpy as np
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.sources.datasets.sample import Annotation
+from terrain_classifier.sources.tables import read_table
 
 COLUMNS = {"start": "start|begin|from", "end": "end|stop|to|until", "class": "class|label|ground|terrain|surface"}
 TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[-+]?\d+)?|\.\d+)\s*s?")
@@ -29,12 +27,6 @@ class Span:
     line: int
 
 
-def _header(row: list[str]) -> list[int] | None:
-    names = [re.sub(r"[\s_]*(time|seconds|sec|[\s_]s|[(\[].*)*\s*$", "", cell.strip().lower()) for cell in row]
-    found = [[n for n, name in enumerate(names) if re.fullmatch(words, name)] for words in COLUMNS.values()]
-    return [places[0] for places in found] if all(found) else None
-
-
 def _seconds(text: str) -> float:
     match = TIME.fullmatch(text.lower().replace(",", "."))
     if not match or not (seconds := 3600 * float(match[1] or 0) + 60 * float(match[2] or 0) + float(match[3])) < 1e11:
@@ -42,26 +34,18 @@ def _seconds(text: str) -> float:
     return seconds
 
 
-def _parse(text: str) -> list[Span]:
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
-        if columns := next(filter(None, map(_header, reader)), None):
-            break
-    else:
-        raise ValueError(f"no row names the columns {', '.join(COLUMNS)}")
-
+def _parse(rows: dict[int, list[str]]) -> list[Span]:
     spans: list[Span] = []
-    for row in reader:
-        start, end, label = (row[column].strip() if column < len(row) else "" for column in columns)
+    for line, (start, end, label) in rows.items():
         is_units = not spans and all(re.fullmatch(r"\W*(s|sec|seconds)?\W*", time) and time for time in (start, end))
-        if is_units or not (start + end + label).strip("`"):
+        if is_units:
             continue
         try:
-            spans.append(Span(_seconds(start), _seconds(end), label, reader.line_num))
+            spans.append(Span(_seconds(start), _seconds(end), label, line))
             if not label or spans[-1].start >= spans[-1].end:
                 raise ValueError("a span needs a class, and an end after its start")
         except ValueError as error:
-            raise ValueError(f"line {reader.line_num}: {error}") from None
+            raise ValueError(f"line {line}: {error}") from None
     if not spans:
         raise ValueError("there are no spans below the header")
     return spans
@@ -70,12 +54,8 @@ def _parse(text: str) -> list[Span]:
 class Spans:
     def __init__(self, path: Path) -> None:
         try:
-            self.spans = sorted(
-                _parse(unicodedata.normalize("NFKC", path.read_text("utf-8-sig"))), key=lambda span: span.start
-            )
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8; save it as CSV UTF-8") from None
-        except (OSError, ValueError, csv.Error) as error:
+            self.spans = sorted(_parse(read_table(path, COLUMNS)), key=lambda span: span.start)
+        except ValueError as error:
             raise InputError(f"{path}: {error}") from error
         for index, span in enumerate(self.spans):
             for earlier in self.spans[:index]:

@@ -135,6 +135,11 @@ EXPORTS = {
         "valid/a_jpg.rf.0a1b.jpg": PHOTO,
         "valid/a_jpg.rf.0a1b_mask.png": INDICES,
     },
+    "Roboflow, through a spreadsheet": {
+        "_classes.csv": "\ufeffClass;Note;Pixel Value\r\nwater;wet;2,0\r\n;;\r\ngrass;;1\r\n",
+        "a.jpg": PHOTO,
+        "a_mask.png": INDICES,
+    },
     "Roboflow, YOLO": {
         "data.yaml": "train: ../train/images\nnc: 2\nnames: ['grass', 'water']\nroboflow: {version: 1}",
         "valid/images/a.jpg": PHOTO,
@@ -202,6 +207,7 @@ def test_class_folders_inside_splits_and_behind_links(tmp_path):
     ("files", "message"),
     [
         ({"SegmentationClass/a.png": COLOURS, "SegmentationObject/a.png": COLOURS}, "has masks.*but no images"),
+        ({"labelmap.txt": f"sep=,\n{LABELMAP}", "a.jpg": PHOTO, "a_mask.png": INDICES}, "'sep=,' is not of the form"),
         ({"a.json": labelme()}, "there is no image 'a.jpg'"),
         ({"classes.txt": "grass\nwater", "a.jpg": PHOTO, "a_mask.png": INDICES}, r"label 2, which .*classes\.txt does"),
         ({"images/a.jpg": PHOTO, "labels/a.txt": "0 0 0 1 1 0 1\n0 10 10 30 10 30 19"}, r"a\.txt: line 2"),

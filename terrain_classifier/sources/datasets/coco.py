@@ -15,8 +15,7 @@ from terrain_classifier.sources.datasets.sample import Annotation, Sample
 from terrain_classifier.sources.datasets.shapes import Canvas, Images, pixels, reading
 
 
-def _decode(outline: dict[str, Any], image: dict[str, Any]) -> Array:
-    size = [image["height"], image["width"]]
+def _decode(outline: dict[str, Any], size: list[int], name: str) -> Array:
     runs = {"size": size, "counts": outline["counts"]}
     if not isinstance(runs["counts"], str):
         runs = run_lengths.frPyObjects(runs, *size)
@@ -25,7 +24,7 @@ def _decode(outline: dict[str, Any], image: dict[str, Any]) -> Array:
         covered = run_lengths.decode(runs)
     # Runs that end early leave the rest of the library's buffer unwritten.
     if outline.get("size", size) != size or np.count_nonzero(covered) != run_lengths.area(runs):
-        raise InputError(f"a mask of {image['file_name']} does not have the image's size")
+        raise InputError(f"a mask of {name} does not have the image's size")
     return covered
 
 
@@ -33,10 +32,10 @@ def _draw(path: Path, image: dict[str, Any], shapes: list[dict[str, Any]], names
     with reading(path, "COCO JSON"):
         canvas = Canvas(image["width"], image["height"])
         # COCO has no drawing order, so small things go on top of large ones.
-        for shape in sorted(shapes, key=lambda shape: -(shape.get("area") or 0)):
+        for shape in sorted(shapes, key=lambda shape: -float(shape.get("area") or 0)):
             label, outline = names[shape["category_id"]], shape.get("segmentation")
             if isinstance(outline, dict):
-                canvas.mask(label, _decode(outline, image))
+                canvas.mask(label, _decode(outline, list(canvas.size[::-1]), image["file_name"]))
             elif outline:
                 for polygon in outline:
                     canvas.polygon(label, polygon)

@@ -12,6 +12,7 @@ from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.sources.datasets.label_map import canonical, mask_codes
 from terrain_classifier.sources.datasets.sample import Named
 from terrain_classifier.sources.datasets.shapes import reading
+from terrain_classifier.sources.tables import read_table
 
 SPLIT = re.compile(r"(?i)(train|training|val|valid|validation|test|testing|default)\d*")
 PART = re.compile(r"(?i)(jpeg)?images|imgs?|labels|masks|annotations|segmentation(class|object)\w*|obj_\w+_data")
@@ -28,12 +29,9 @@ NAME_FILES = (
     "labels.txt",
 )
 COLOUR = r"(?P<colour>\d+[ ,]+\d+[ ,]+\d+)"
-LINES = (
-    rf"(?P<name>.+?)\s*:\s*{COLOUR}?\s*:.*:.*",
-    rf"{COLOUR}\s+(?P<name>.+)",
-    r"(?P<index>\d+)\s*[,;:\s]\s*(?P<name>.+?)[,;\s]*",
-    r"(?P<name>.+)",
-)
+CVAT_LINE = rf"(?P<name>[^:]+?)\s*:\s*{COLOUR}?\s*:[^:]*:.*"
+LINES = rf"{COLOUR}\s+(?P<name>.+)", r"(?P<index>\d+)\s*[,;:\s]\s*(?P<name>.+)", r"(?P<name>.+)"
+COLUMNS = {"Pixel Value": "pixel value|index|id", "Class": "class|name|label"}
 UNLABELLED = {"255", "65535", "0,0,0", "224,224,192"}  # the last is PASCAL VOC's border
 
 
@@ -55,19 +53,31 @@ class Legend:
 
 
 def _listed_names(text: str) -> dict[str, str]:
-    lines = [line.strip() for line in text.splitlines()]
-    lines = [line for line in lines if line and not line.lower().startswith(("#", "```", "pixel value", '"pixel'))]
+    lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith(("#", "```"))]
+    lines = lines[lines[:1] == ["__ignore__"] :]  # LabelMe's list starts with it, as −1
+    if any(line.count(":") >= 3 for line in lines):
+        pattern = CVAT_LINE
+    else:
+        pattern = next(pattern for pattern in LINES if all(re.fullmatch(pattern, line) for line in lines))
     names: dict[str, str] = {}
-    # LabelMe's list starts with `__ignore__`, which is −1.
-    for index, line in enumerate(lines[lines[:1] == ["__ignore__"] :]):
-        parts = next(filter(None, (re.fullmatch(pattern, line.replace('"', "")) for pattern in LINES))).groupdict()
-        codes = parts.get("index", str(index)), parts.get("colour")
-        names |= {canonical(code): parts["name"] for code in codes if code}
+    for index, line in enumerate(lines):
+        if not (match := re.fullmatch(pattern, line)):
+            raise InputError(f"'{line}' is not of the form name:red,green,blue::")
+        codes = match.groupdict().get("index", str(index)), match.groupdict().get("colour")
+        names |= {canonical(code): match["name"] for code in codes if code}
     return names
+
+
+def _tabled_names(path: Path) -> dict[str, str]:
+    rows = read_table(path, COLUMNS)
+    with reading(path, "as a table of classes"):
+        return {f"{float(index.replace(',', '.')):g}": name for index, name in rows.values()}
 
 
 def read_legend(path: Path) -> Legend | None:
     """Return None for a YAML or JSON file that lists no names."""
+    if path.suffix == ".csv":
+        return Legend(path, _tabled_names(path))
     if path.suffix not in (".yaml", ".yml", ".json"):
         with reading(path, "UTF-8 text with a class on each line"):
             return Legend(path, _listed_names(path.read_text("utf-8-sig")))

@@ -37,16 +37,17 @@ def pixels(coordinates: Any) -> Array:
     """Return points × 2 whole numbers."""
     points = np.array(coordinates, float).reshape(-1, 2)
     if not (np.abs(points) < FAR).all():
-        raise InputError("a shape has a point far outside the image")
+        raise InputError("a shape has a point that is no number, or is far outside the image")
     return points.round().astype(np.int32)
 
 
 class Canvas:
     """Each shape is drawn over those before it."""
 
-    def __init__(self, width: int, height: int) -> None:
-        check_image_size(width, height)
-        self._values = np.zeros((height, width), np.uint16)
+    def __init__(self, width: float | str, height: float | str) -> None:
+        self.size = round(float(width)), round(float(height))
+        check_image_size(*self.size)
+        self._values = np.zeros(self.size[::-1], np.uint16)
         self._names: list[str | None] = [None]
 
     def annotation(self, is_guess: bool = False) -> Annotation:
