@@ -12,6 +12,7 @@ from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.features.frame import resampled
 
 OVERLAY_WIDTH = 640
+QUALITY = 80  # of an overlay's JPEG
 LINE = 22  # pixels, of the legend
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 UNKNOWN_COLOUR = 255, 0, 255  # no ground has it; black would pass for asphalt
@@ -51,7 +52,7 @@ class Painter:
     def __call__(self, rgb: Array, labels: Array) -> Array:
         """Return the frame, `OVERLAY_WIDTH` wide, tinted by `labels` of any resolution and with a legend below."""
         size = OVERLAY_WIDTH, round(rgb.shape[0] * OVERLAY_WIDTH / rgb.shape[1])
-        tinted = cv2.addWeighted(
-            cv2.resize(rgb, size), 0.5, self._colours.take(resampled(labels, *size), axis=0), 0.5, 0
-        )
+        is_coarse = labels.size < size[0] * size[1]  # colouring is the slow step, so do it on the fewer pixels
+        tint = resampled(self._colours[labels], *size) if is_coarse else self._colours.take(resampled(labels, *size), 0)
+        tinted = cv2.addWeighted(cv2.resize(rgb, size), 0.5, tint, 0.5, 0)
         return np.vstack([tinted, self._legend])

@@ -122,5 +122,12 @@ def replacing(target: Path) -> Iterator[Path]:
 
 def write_file(target: Path, data: bytes) -> None:
     """Write the whole file or, on a full disk, leave what was there."""
-    with replacing(target) as scratch:
+    if not target.parent.is_dir():
+        target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".partial-{os.getpid()}")  # several times faster than a folder for each file
+    try:
         scratch.write_bytes(data)
+        scratch.replace(target)
+    except BaseException:
+        scratch.unlink(missing_ok=True)
+        raise

@@ -10,7 +10,7 @@ from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation.destination import Ledger, is_from, note_source
 from terrain_classifier.features.frame import PATCH, resampled
 from terrain_classifier.methods.classifier import Classifier
-from terrain_classifier.overlay import Painter
+from terrain_classifier.overlay import QUALITY, Painter
 from terrain_classifier.sensors.images import is_grey
 from terrain_classifier.sensors.pictures import encode_picture, needing_memory
 from terrain_classifier.sources.frames import Complaints, NamedFrame, frame_name, open_frames
@@ -40,7 +40,7 @@ def _label(frame: NamedFrame, classifier: Classifier, ledger: Ledger, paint: Pai
         labels = classifier.classify(frame.rgb).labels
         is_written = ledger.write(f"labels/{frame.name}.png", encode_picture(resampled(labels, *size), ".png"))
         if is_written and paint:
-            ledger.write(f"overlays/{frame.name}.jpg", encode_picture(paint(frame.rgb, labels), ".jpg"))
+            ledger.write(f"overlays/{frame.name}.jpg", encode_picture(paint(frame.rgb, labels), ".jpg", QUALITY))
     return is_written
 
 

@@ -12,12 +12,11 @@ from terrain_classifier.common.classes import UNKNOWN_NAME, TerrainClass
 from terrain_classifier.common.limits import UNKNOWN
 from terrain_classifier.common.metrics import Scores
 from terrain_classifier.methods.classifier import Result
-from terrain_classifier.overlay import UNLABELLED, Painter
+from terrain_classifier.overlay import QUALITY, UNLABELLED, Painter
 from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.datasets.label_map import Truth, canonical
 
 SAMPLES = WORST = 6
-QUALITY = 80  # of a JPEG in a page
 LATENCY_EDGES = np.geomspace(0.01, 1e5, 1600)  # ms, in steps of 1%
 
 

@@ -22,8 +22,8 @@ def _rows(text: str, columns: Mapping[str, str]) -> dict[int, list[str]]:
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
         if places := next(filter(None, (_places(row, columns) for row in reader)), None):
-            rows = {reader.line_num: [row[n].strip() if n < len(row) else "" for n in places] for row in reader}
-            return {line: cells for line, cells in rows.items() if "".join(cells).strip("`")}
+            rows = ((reader.line_num, [row[n].strip() if n < len(row) else "" for n in places]) for row in reader)
+            return {line: cells for line, cells in rows if "".join(cells).strip("`")}
     raise ValueError(f"no row names the columns {', '.join(columns)}")
 
 
