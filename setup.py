@@ -19,7 +19,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         *((f"share/{NAME}/{path.parent}", [str(path)]) for path in SHARED if path.is_file() and path.suffix != ".pyc"),
         # Where `ros2 launch` and `ros2 run` look. These start whichever Python is active, and not colcon's own.
-        (f"lib/{NAME}", ["scripts/node", "scripts/play_bag"]),
+        (f"lib/{NAME}", ["scripts/node", "scripts/play_bag", "scripts/simulator"]),
     ],
     entry_points={"console_scripts": [f"terrain-classifier = {NAME}.cli.main:main"]},
     install_requires=[line for line in REQUIREMENTS.read_text().splitlines() if not line.startswith("#")],

@@ -1,4 +1,4 @@
-# Nav2 (Jazzy) with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
+# Nav2 with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
 # Give this one file to Nav2 and to classify.launch.py. docs/nav2.md explains the terrain settings.
 
 terrain_classifier:
@@ -44,7 +44,9 @@ global_costmap:
       width: 60
       height: 60
       track_unknown_space: false  # or a seen hazard is cheaper than unseen ground
-      plugins: [obstacle_layer, inflation_layer]
+      plugins: [terrain_refresh, obstacle_layer, inflation_layer]
+      # Some releases do not redraw the costmap for a new mask, unless a layer reads it too.
+      terrain_refresh: {plugin: "nav2_costmap_2d::StaticLayer", map_topic: /terrain/global_mask}
       obstacle_layer:
         plugin: "nav2_costmap_2d::ObstacleLayer"
         observation_sources: scan
@@ -56,20 +58,16 @@ global_costmap:
 
 planner_server:
   ros__parameters:
-    planner_plugins: [GridBased]
-    GridBased: {plugin: "nav2_navfn_planner::NavfnPlanner", tolerance: 0.5, allow_unknown: true}
+    GridBased: {tolerance: 0.5, allow_unknown: true}  # NavFn, the default. Its plugin's name differs on Humble
 
 controller_server:
   ros__parameters:
     controller_frequency: 20.0
     speed_limit_topic: speed_limit
-    progress_checker_plugins: [progress_checker]
-    goal_checker_plugins: [goal_checker]
     controller_plugins: [FollowPath]
     # At the lowest speed limit the robot covers little ground, and must not be taken for stuck.
-    progress_checker: {plugin: "nav2_controller::SimpleProgressChecker", required_movement_radius: 0.3,
-                       movement_time_allowance: 15.0}
-    goal_checker: {plugin: "nav2_controller::SimpleGoalChecker", xy_goal_tolerance: 0.3, yaw_goal_tolerance: 0.3}
+    progress_checker: {required_movement_radius: 0.3, movement_time_allowance: 15.0}
+    goal_checker: {xy_goal_tolerance: 0.3, yaw_goal_tolerance: 0.3}
     FollowPath:
       plugin: "nav2_mppi_controller::MPPIController"
       motion_model: DiffDrive
@@ -117,6 +115,7 @@ collision_monitor:
                time_before_collision: 1.2}
     observation_sources: [scan]
     scan: {type: scan, topic: scan}
+    source_timeout: 0.0  # so that a robot without a laser can move. With one, make it 1.0, to stop when it fails
 
 docking_server:
   ros__parameters:

@@ -14,6 +14,7 @@ from terrain_classifier.common.files import Document, read_yaml, validate
 from terrain_classifier.errors import SettingsError
 
 NODE_NAME = "terrain_classifier"
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")  # parameters that any node has
 TABLES = ("costs", "speeds")  # settings that hold a value per class
 PER_CAMERA = re.compile(r"camera_\w+|body_mask|stamp_offset")  # the settings that `cameras.NAME.` can replace
 
@@ -44,7 +45,9 @@ class Settings(Document):
     images: Topics = setting((), "The image topics of several cameras, in place of `image`")
     compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
     full_size_labels: bool = setting(False, "Publish labels and confidence at the image's size", live=True)
-    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
+    autostart: bool = setting(
+        True, "Configure and activate at once; otherwise wait for a lifecycle manager, and bond with it"
+    )
 
     base_frame: str = setting("base_link", "The robot's frame: x forward, z up")
     odom_frame: str = setting("odom", "The odometry's smooth frame, in which the costmap is given")
@@ -164,6 +167,11 @@ def node_sections(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[s
             yield from node_sections(value, f"{prefix}/{str(key).strip('/')}")
 
 
+def section_matches(pattern: str, name: str) -> bool:
+    """Whether a section of a ROS parameter file, whose name may have wildcards, is for the node of this full name."""
+    return bool(re.fullmatch(re.escape(pattern).replace(r"/\*\*", "(/.*)?").replace(r"\*", "[^/]+"), name))
+
+
 def read_parameters(path: Path) -> dict[str, Any]:
     """Return this node's settings from a ROS parameter file, which other nodes may share."""
     sections = list(node_sections(read_yaml(path)))
@@ -174,4 +182,4 @@ def read_parameters(path: Path) -> dict[str, Any]:
     if not own and not shared:
         raise SettingsError(f"{path} has no `{NODE_NAME}: ros__parameters:` section")
     known = {k: v for values in shared for k, v in values.items() if k.partition(".")[0] in Settings.model_fields}
-    return known | {k: v for values in own.values() for k, v in values.items() if k != "use_sim_time"}
+    return known | {k: v for values in own.values() for k, v in values.items() if not k.startswith(ROS_OWN)}

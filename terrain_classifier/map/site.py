@@ -22,7 +22,7 @@ LEAST_SHIFT, LEAST_TURN = 0.12, math.radians(1.5)  # of a correction that is wor
 
 class Site:
     def __init__(self, terrain: TerrainMap, saved: SavedMap | None) -> None:
-        """A `saved` map waits until the robot is localised."""
+        """A `saved` map waits until the robot is localised. Starting over goes back to the one that was saved last."""
         self.terrain, self._saved = terrain, saved
         self.start_over()
 
@@ -39,7 +39,7 @@ class Site:
 
     @property
     def is_waiting(self) -> bool:
-        return self._saved is not None
+        return self._saved is not None and self.map_from_world is None
 
     def follow(self, motion: Motion, fix: Fix | None) -> None:
         """Take the robot's newest pose in the odometry's frame, and the newest localisation."""
@@ -52,12 +52,11 @@ class Site:
             return
         robot = np.append(motion.position, motion.ground_level)
         map_from_odom = planar(fix.map_from_odom, robot)
-        if self._saved:
+        if self._saved and self.map_from_world is None:
             self.map_from_world = self._saved.map_from_world
             self.world_from_odom = inverse(self.map_from_world) @ map_from_odom
             position = placed(self.world_from_odom, motion.position)
             self.terrain.move_onto(self._saved.tiles, self.world_from_odom, position)
-            self._saved = None
         elif self.map_from_world is None:
             self.map_from_world = map_from_odom
         else:
@@ -80,7 +79,8 @@ class Site:
                 f"nothing places the odometry in '{frame_id}', so a saved map could not be found again. "
                 "If the robot always starts from one spot, set map_frame to the odometry's frame"
             )
-        return SavedMap(frame_id, self.map_from_world, self.terrain.resolution, classes, self.terrain.tiles())
+        self._saved = SavedMap(frame_id, self.map_from_world, self.terrain.resolution, classes, self.terrain.tiles())
+        return self._saved
 
     def _correct(self, world_from_odom: Array, robot: Array, stamp: float) -> None:
         before, after = ((pose @ np.append(robot, 1))[:3] for pose in (self.world_from_odom, world_from_odom))

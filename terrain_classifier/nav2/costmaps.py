@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from terrain_classifier.common.classes import MAX_COST
 from terrain_classifier.common.settings import Settings
-from terrain_classifier.nav2.sections import Finding, Section
+from terrain_classifier.nav2.sections import Finding, Robot, Section
 
 COSTMAP, MASK, INFO = "terrain/costmap", "terrain/global_mask", "terrain/filter_info"
 LEAST_WINDOW = 6  # m
@@ -18,8 +18,13 @@ def terrain_layers(costmap: Section) -> list[str]:
     return [layer for layer in costmap.defined("StaticLayer") if _map_topic(costmap, layer).endswith((COSTMAP, MASK))]
 
 
+def _unnamed(costmap: Section, kind: str, key: str) -> list[str]:
+    """Return the first plugin whose topic is known only at launch, and so may be the node's."""
+    return [name for name in costmap.defined(kind) if costmap.is_open(f"{name}.{key}")][:1]
+
+
 def _in_use(
-    costmap: Section, name: str, lists: tuple[str, ...], key: str, topic: str, ending: str, namespace: str
+    costmap: Section, name: str, lists: tuple[str, ...], key: str, topic: str, ending: str, robot: Robot
 ) -> Iterator[Finding]:
     """Check that a plugin is loaded, and that its topic is the node's."""
     if not any(name in costmap.names(key) for key in lists):
@@ -31,15 +36,18 @@ def _in_use(
         )
     if not costmap.enabled(name):
         yield costmap.finding(f"{name}.enabled", "The terrain is ignored.", "set it to true.", name)
-    wanted = f"{namespace}/{ending}"
-    if not topic.startswith(("/", "<")) or (namespace and topic.startswith("/") and topic != wanted):
-        effect = f"'{topic}' is not the node's topic, so no terrain arrives. It must be an absolute name."
+    wanted = f"{robot.namespace}/{ending}"
+    if not topic.startswith("/") and not (robot.has_relative_topics and topic == ending):
+        effect = f"No terrain arrives: before Kilted, Nav2 looks for '{topic}' in the costmap's own namespace."
+        yield costmap.finding(f"{name}.{key}", effect, f"set it to {wanted}.", name)
+    elif topic.startswith("/") and robot.namespace and topic != wanted:
+        effect = f"'{topic}' is not the node's topic, so no terrain arrives."
         yield costmap.finding(f"{name}.{key}", effect, f"set it to {wanted}.", name)
 
 
-def check_layer(costmap: Section, layer: str, namespace: str) -> Iterator[Finding]:
+def check_layer(costmap: Section, layer: str, robot: Robot) -> Iterator[Finding]:
     """Check a `StaticLayer` that reads the terrain."""
-    yield from _in_use(costmap, layer, ("plugins",), "map_topic", _map_topic(costmap, layer), COSTMAP, namespace)
+    yield from _in_use(costmap, layer, ("plugins",), "map_topic", _map_topic(costmap, layer), COSTMAP, robot)
     order = [name for name in costmap.names("plugins") if costmap.enabled(name) or name == layer]
     place = order.index(layer) if layer in order else 0
     before, after = order[:place], [name for name in order[place:] if name != layer]
@@ -81,28 +89,33 @@ def check_layer(costmap: Section, layer: str, namespace: str) -> Iterator[Findin
         yield costmap.finding("width, height", effect, f"make them {LEAST_WINDOW} or more.", layer, is_fault=False)
 
 
-def check_local(costmap: Section, namespace: str) -> Iterator[Finding]:
-    if not terrain_layers(costmap):
-        fix = f"put first a StaticLayer with map_topic {namespace}/{COSTMAP}, and set trinary_costmap to false."
+def check_local(costmap: Section, robot: Robot) -> Iterator[Finding]:
+    if not (layers := terrain_layers(costmap) or _unnamed(costmap, "StaticLayer", "map_topic")):
+        fix = f"put first a StaticLayer with map_topic {robot.namespace}/{COSTMAP}, and set trinary_costmap to false."
         yield costmap.finding("plugins", "No layer reads the terrain.", fix, *costmap.names("plugins"))
-    for layer in terrain_layers(costmap):
-        yield from check_layer(costmap, layer, namespace)
+    for layer in layers:
+        yield from check_layer(costmap, layer, robot)
 
 
-def check_global(costmap: Section, namespace: str, node: Section | None) -> Iterator[Finding]:
-    """`node` is the terrain classifier's own section, if the file has one."""
-    for layer in terrain_layers(costmap):
-        if layer in costmap.names("plugins"):
-            yield from check_layer(costmap, layer, namespace)
+def check_global(costmap: Section, robot: Robot) -> Iterator[Finding]:
+    node = robot.node
     plugins = [name for name in costmap.names("plugins") if costmap.enabled(name)]
     maps = [name for name in plugins if costmap.plugin(name) == "StaticLayer" and name not in terrain_layers(costmap)]
     topics = {name: costmap.get(f"{name}.filter_info_topic", "") for name in costmap.defined("KeepoutFilter")}
     filters = [name for name, topic in topics.items() if topic.endswith(INFO)]
+    filters = filters or _unnamed(costmap, "KeepoutFilter", "filter_info_topic")
+    for layer in (layer for layer in terrain_layers(costmap) if layer in costmap.names("plugins")):
+        # First, and beside the filter, a layer that reads the mask only has the costmap redrawn.
+        if not (filters and plugins[:1] == [layer] and _map_topic(costmap, layer).endswith(MASK)):
+            yield from check_layer(costmap, layer, robot)
+        elif not costmap.get("rolling_window", False):
+            effect = "If the map changes its size, as under SLAM, an older mask resizes the costmap and wipes it."
+            yield costmap.finding("plugins", effect, f"keep {layer} only with a fixed map.", layer, is_fault=False)
     if not filters:
-        fix = f"add a nav2_costmap_2d::KeepoutFilter with filter_info_topic {namespace}/{INFO}."
+        fix = f"add a nav2_costmap_2d::KeepoutFilter with filter_info_topic {robot.namespace}/{INFO}."
         yield costmap.finding("filters", "No filter reads the terrain, so the planner ignores it.", fix, *topics)
     for name in filters:
-        yield from _in_use(costmap, name, ("filters", "plugins"), "filter_info_topic", topics[name], INFO, namespace)
+        yield from _in_use(costmap, name, ("filters", "plugins"), "filter_info_topic", topics[name], INFO, robot)
         if name in plugins and (later := [layer for layer in maps if plugins.index(layer) > plugins.index(name)]):
             yield costmap.finding(
                 "plugins", "The map overwrites the terrain.", f"move {name} to filters.", name, *later

@@ -3,12 +3,21 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from terrain_classifier.common.files import read_yaml
-from terrain_classifier.common.settings import node_sections
+from terrain_classifier.common.settings import NODE_NAME, node_sections, section_matches
 
 DEFAULT_LAYERS = {"static_layer": "StaticLayer", "obstacle_layer": "ObstacleLayer", "inflation_layer": "InflationLayer"}
+SUBSTITUTION = re.compile(r"\$\(.*\)|<\w+>")  # which a launch file fills in
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(?P<exponent>e[-+]?\d+)?", re.IGNORECASE)
+
+
+def unquoted(value: Any) -> Any:
+    """Return the number or the truth value that a text spells, or else the value itself."""
+    if isinstance(value, str) and NUMBER.fullmatch(value):
+        return float(value)
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -35,10 +44,23 @@ class Section:
     def node(self) -> str:
         return self.name.rpartition("/")[2]
 
+    @property
+    def is_ours(self) -> bool:
+        return self.node == NODE_NAME
+
+    @property
+    def is_costmap(self) -> bool:
+        return self.node.endswith("costmap")
+
+    def is_open(self, key: str) -> bool:
+        """Whether a value is known only at launch."""
+        return bool(SUBSTITUTION.search(str(self.values.get(key, ""))))
+
     def get(self, key: str, default: Any) -> Any:
         value = self.values.get(key, default)
-        number = isinstance(default, float) and type(value) is int
-        return value if number or type(value) is type(default) else default
+        value = value if isinstance(default, str) else unquoted(value)
+        are_numbers = {type(value), type(default)} == {int, float}
+        return value if are_numbers or type(value) is type(default) else default
 
     def names(self, key: str) -> list[str]:
         if key == "plugins" and key not in self.values:
@@ -58,25 +80,31 @@ class Section:
     def enabled(self, name: str) -> bool:
         return bool(self.get(f"{name}.enabled", True))
 
+    def label(self, key: str) -> str:
+        return f"{self.name.lstrip('/')}: {key}"
+
     def finding(self, key: str, effect: str, fix: str, *layers: str, is_fault: bool = True) -> Finding:
-        return Finding(f"{self.name.lstrip('/')}: {key}", effect, fix, layers, is_fault)
+        return Finding(self.label(key), effect, fix, layers, is_fault)
+
+
+class Robot(NamedTuple):
+    """What a section is checked against."""
+
+    node: Section | None  # the terrain classifier's, if the file has one
+    namespace: str  # empty if it has none, or it is not known
+    has_relative_topics: bool  # whether a layer's topics are in the robot's namespace, as from Kilted on
 
 
 def read_sections(path: Path) -> list[Section]:
     """Read each node, with what the file's wildcard sections add to it."""
     sections = list(node_sections(read_yaml(path, typed=True)))
-
-    def matches(pattern: str, name: str) -> bool:
-        expression = re.escape(pattern).replace(r"/\*\*", "(/.*)?").replace(r"\*", "[^/]+")
-        return bool(re.fullmatch(expression, name))
-
     return [
         Section(
             name,
             {
                 key: value
                 for pattern, values in sections
-                if pattern == name or matches(pattern, name)
+                if pattern == name or section_matches(pattern, name)
                 for key, value in values.items()
             },
         )

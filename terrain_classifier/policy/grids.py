@@ -17,6 +17,8 @@ from terrain_classifier.policy.unseen import REACH, filled
 
 ORIGIN_STEP = 2.0  # m; Nav2 logs a line each time an origin moves
 CLEARANCE = 0.25  # m beyond the footprint, since a controller cuts the corners of its plan
+AVOIDED = 25  # above the cost of unseen ground; a hazard that is seen from afar has only part of its cost
+SPECK = 0.1  # m, a radius
 FOOTPRINT_REACH = 20.0  # m from the robot, within which a mask allows for its footprint
 _UNIT_SQUARE = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
 
@@ -55,15 +57,17 @@ def _around(grid: Grid, centre: Array, reach: float) -> Array:
     return grid.values[bottom:top, left:right]
 
 
-def _widen(costs: Array, profile: Profile, radius: float, resolution: float) -> None:
-    """Raise each cell to what a robot standing on it would meet: the mean under its footprint, and any hazard near it.
+def _widen(costs: Array, least: int, radius: float, resolution: float) -> None:
+    """Raise each cell to what a robot on it would meet: the mean under its footprint, and costs from `least` near it.
 
     Planners read one cell for the whole robot, and Nav2 inflates no filter.
     """
-    levels, side, disc = costs.view(np.uint8), *(2 * round(r / resolution) + 1 for r in (radius, radius + CLEARANCE))
-    hazards = np.minimum(levels, MAX_COST) * (levels >= profile.hazard_cost)
-    near = cv2.dilate(hazards, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (disc, disc)))
-    np.maximum(levels, np.maximum(near, np.minimum(cv2.blur(levels, (side, side)), MAX_COST)), out=levels)
+    speck, footprint, reach = ((2 * round(r / resolution) + 1,) * 2 for r in (SPECK, radius, radius + CLEARANCE))
+    levels = costs.view(np.uint8)
+    is_bad = levels >= least
+    is_bad &= cv2.blur(is_bad * np.uint8(255), speck) >= 255 // speck[0]  # a line counts, and a lone cell does not
+    near = cv2.dilate(levels * is_bad, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, reach))
+    np.maximum(levels, np.minimum(np.maximum(near, cv2.blur(levels, footprint)), MAX_COST), out=levels)
 
 
 def whole_grid(
@@ -116,7 +120,7 @@ class Grids:
         robot = placed(grid_from_world, self.robot)
         _paint(grid, self.terrain, self.profile, grid_from_world, self.far_cost)
         if is_mask and (near := _around(grid, robot, FOOTPRINT_REACH)).size:
-            _widen(near, self.profile, self.radius, grid.resolution)
+            _widen(near, min(self.far_cost + AVOIDED, self.profile.hazard_cost), self.radius, grid.resolution)
         under = _around(grid, robot, self.radius)  # lethal ground there would leave a planner no way out
         np.minimum(under, MAX_COST, out=under)
         return grid

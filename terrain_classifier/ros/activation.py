@@ -1,15 +1,23 @@
 """The node while it is active: messages in, a thread that works on them, and a steady tick."""
 
 import itertools
+import os
+import threading
 import time
+from pathlib import Path
 from typing import Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
 from terrain_classifier.common.diagnostics import Problem, Report
+from terrain_classifier.errors import TerrainError
+from terrain_classifier.map.saved import write_map
 from terrain_classifier.pipeline import TICK, Pipeline
+from terrain_classifier.ros.bond import Bond
 from terrain_classifier.ros.health import Health
 from terrain_classifier.ros.inputs import Inputs
 from terrain_classifier.ros.outputs import Publishers
@@ -28,12 +36,14 @@ class Activation:
         self._node, self._pipeline, self._publish = node, pipeline, publishers
         self._topics = {stream.name: node.resolve_topic_name(stream.topic) for stream in pipeline.streams}
         self._health = Health(node, {camera.name: self._topics[camera.name] for camera in pipeline.cameras})
+        self._bond = None if pipeline.settings.autostart else Bond(node, TICK)
         self._worker = NewestWorker(self._work)
         self._open, self._ticks = True, itertools.count()
         self._inputs = Inputs(node, pipeline, self._receive)
         self._services = [
             node.create_service(Trigger, "terrain/reset", self._reset),
             node.create_service(SetBool, "terrain/pause", self._pause),
+            node.create_service(Trigger, "terrain/save", self._save, callback_group=MutuallyExclusiveCallbackGroup()),
         ]
         # Simulated time can stand still, and the robot must slow down all the same.
         self._timer = node.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -46,6 +56,8 @@ class Activation:
         self._open = False
         self._publish.advice(self._pipeline.cautious("the node has stopped"))
         self._publish.flush()
+        if self._bond:
+            self._bond.close()
         self._worker.stop()
         self._inputs.close()
         for service in self._services:
@@ -72,7 +84,10 @@ class Activation:
         """Labels go out first, since they wait for nothing."""
         if (labelled := self._pipeline.label_image(camera, message)) and self._open:
             rgb, image = labelled
-            self._publish.labels(camera, message.header, image.result)
+            size = (
+                (message.width, message.height) if hasattr(message, "width") else image.size
+            )  # raw ones may be halved
+            self._publish.labels(camera, message.header, image.result, size)
             self._health.count(camera.name, received)
             self._pipeline.observe(camera, image)
             self._publish.overlay(camera, message.header, rgb, image.result)
@@ -89,6 +104,8 @@ class Activation:
         self._publish.cloud(outputs.costmap.frame_id)
         if outputs.global_mask:
             self._publish.grid("terrain/global_mask", outputs.global_mask)
+        if self._bond:
+            self._bond.beat()
 
         reports = [self._with_hint(report) for report in outputs.reports]
         if statuses := self._health.statuses(reports, outputs.advice, self._worker.dropped):
@@ -118,6 +135,25 @@ class Activation:
     def _reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._pipeline.reset()
         response.success, response.message = True, "the terrain map is cleared"
+        return response
+
+    async def _save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        """The file is written in a thread, so that the outputs go on meanwhile."""
+        unnamed = Path(os.environ.get("ROS_HOME", "~/.ros"), time.strftime("terrain_map_%Y-%m-%d_%H-%M-%S.npz"))
+        path, written = Path(self._pipeline.settings.terrain_map or unnamed).expanduser(), Future()
+
+        def write() -> None:
+            try:
+                write_map(path, self._pipeline.snapshot())
+                lost = "; map_memory was too small for the farthest ground" * self._pipeline.terrain.has_forgotten
+                response.success, response.message = True, f"{path}{lost}"
+            except TerrainError as error:
+                response.message = str(error)
+            finally:
+                written.set_result(None)
+
+        threading.Thread(target=write, name="save").start()
+        await written
         return response
 
     def _pause(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:

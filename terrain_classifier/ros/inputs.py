@@ -11,6 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from terrain_classifier.common.diagnostics import Problem
 from terrain_classifier.pipeline import Pipeline
+from terrain_classifier.ros.overrides import qos_overrides
 from terrain_classifier.ros.subscriptions import STATIC_TF, MatchedSubscription
 from terrain_classifier.sensors import cdr
 from terrain_classifier.sensors.messages import to_transforms
@@ -62,6 +63,7 @@ class Inputs:
             "/tf_static",
             lambda message: pipeline.observe_transforms(to_transforms(message), True),
             STATIC_TF,
+            qos_overriding_options=qos_overrides(node, "/tf_static", "subscription"),
         )
 
     def take_poses(self) -> None:

@@ -4,12 +4,14 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.logging import get_logger
 from rclpy.signals import SignalHandlerOptions
 
 from terrain_classifier.common.settings import NODE_NAME, Settings
@@ -17,6 +19,7 @@ from terrain_classifier.errors import TerrainError
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.ros.activation import Activation
 from terrain_classifier.ros.outputs import Publishers
+from terrain_classifier.ros.overrides import apply_parameter_files
 from terrain_classifier.ros.parameters import Parameters
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -25,8 +28,10 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class TerrainNode(LifecycleNode):
     """Configuring loads the model and the profile. Activating subscribes and starts to publish."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, arguments: Sequence[str] = (), **options: Any) -> None:
+        """`arguments` are those of the process."""
         super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True, **options)
+        apply_parameter_files(self, options.get("cli_args") or arguments)
         self.parameters = Parameters(self)
         self.pipeline: Pipeline | None = None
         self._outputs: Publishers | None = None
@@ -84,6 +89,8 @@ class TerrainNode(LifecycleNode):
         pipeline = Pipeline(settings, time.monotonic)
         self.pipeline, self._outputs = pipeline, Publishers(self, pipeline)
         self.parameters.attach(pipeline.profile, self._apply)
+        if settings.terrain_map and not Path(settings.terrain_map).expanduser().exists():
+            self.get_logger().warning(f"{settings.terrain_map} does not exist yet, so the map starts empty")
 
     def _activate(self) -> None:
         assert self.pipeline and self._outputs
@@ -104,7 +111,11 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
         signal.signal(number, lambda received, _: signals.append(received))
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
-    node = TerrainNode()
+    try:
+        node = TerrainNode(sys.argv[1:])
+    except TerrainError as error:
+        get_logger(NODE_NAME).error(str(error))
+        return 1
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import OccupancyGrid
@@ -22,6 +23,7 @@ from terrain_classifier.methods.classifier import Result
 from terrain_classifier.overlay import Painter, palette
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.policy.gait import Advice
+from terrain_classifier.ros.overrides import qos_overrides
 from terrain_classifier.ros.subscriptions import LATCHED, NeverReady
 from terrain_classifier.sensors.camera import CameraStream
 
@@ -38,6 +40,15 @@ def _image(header: Header, pixels: Array) -> Image:
     encoding = "rgb8" if pixels.ndim == 3 else "mono8"
     message = Image(header=header, height=height, width=width, encoding=encoding, step=pixels[0].size)
     message.data.frombytes(pixels.tobytes())  # assigning to `data` checks every byte in Python
+    return message
+
+
+def grid_message(header: Header, grid: Grid) -> OccupancyGrid:
+    message = OccupancyGrid(header=header)
+    info = message.info
+    info.resolution, (info.height, info.width) = float(grid.resolution), grid.values.shape
+    info.origin.position.x, info.origin.position.y = grid.origin
+    message.data.frombytes(grid.values.data.cast("B"))
     return message
 
 
@@ -69,7 +80,13 @@ class Publishers:
             if settings.speed_limit:
                 topics["speed_limit"] = SpeedLimit, 1
         self._all: dict[str, Publisher] = {
-            topic: node.create_publisher(kind, topic, qos, callback_group=NeverReady())
+            topic: node.create_publisher(
+                kind,
+                topic,
+                qos,
+                callback_group=NeverReady(),
+                qos_overriding_options=qos_overrides(node, topic, "publisher"),
+            )
             for topic, (kind, qos) in topics.items()
         }
         self._packed_colours = palette(pipeline.classes) @ np.array([1 << 16, 1 << 8, 1])
@@ -84,10 +101,15 @@ class Publishers:
         if mask := self._all.get("terrain/global_mask"):
             self._send("terrain/filter_info", type=0, filter_mask_topic=mask.topic_name, base=0.0, multiplier=1.0)
 
-    def labels(self, camera: CameraStream, header: Header, result: Result) -> None:
-        folder = self._folders[camera]
-        self._all[f"{folder}/labels"].publish(_image(header, result.labels))
-        self._all[f"{folder}/confidence"].publish(_image(header, (255 * result.confidence + 0.5).astype(np.uint8)))
+    def labels(self, camera: CameraStream, header: Header, result: Result, size: tuple[int, int]) -> None:
+        """`size` is the image's width and height."""
+        for name, pixels in (
+            ("labels", result.labels),
+            ("confidence", (255 * result.confidence + 0.5).astype(np.uint8)),
+        ):
+            if self._pipeline.settings.full_size_labels:
+                pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            self._all[f"{self._folders[camera]}/{name}"].publish(_image(header, pixels))
 
     def overlay(self, camera: CameraStream, header: Header, rgb: Array, result: Result) -> None:
         """The first camera's is also `terrain/overlay`, which the RViz layout shows."""
@@ -102,12 +124,7 @@ class Publishers:
             self._send("speed_limit", percentage=True, speed_limit=advice.speed)
 
     def grid(self, topic: str, grid: Grid) -> None:
-        message = OccupancyGrid(header=self._header(grid.frame_id))
-        info = message.info
-        info.resolution, (info.height, info.width) = float(grid.resolution), grid.values.shape
-        info.origin.position.x, info.origin.position.y = grid.origin
-        message.data.frombytes(grid.values.data.cast("B"))
-        self._all[topic].publish(message)
+        self._all[topic].publish(grid_message(self._header(grid.frame_id), grid))
 
     def cloud(self, frame_id: str) -> None:
         if not self._all["terrain/cloud"].get_subscription_count():

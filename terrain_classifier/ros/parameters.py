@@ -8,11 +8,9 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from terrain_classifier.common.classes import UNKNOWN_NAME
-from terrain_classifier.common.settings import TABLES, Settings, is_live
+from terrain_classifier.common.settings import ROS_OWN, TABLES, Settings, is_live
 from terrain_classifier.errors import SettingsError
 from terrain_classifier.policy.profile import Profile
-
-ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
 def _is_setting(name: str) -> bool:

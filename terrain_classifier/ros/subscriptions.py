@@ -8,6 +8,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
+from terrain_classifier.ros.overrides import qos_overrides
+
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATIC_TF = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -63,6 +65,7 @@ class MatchedSubscription:
                 self._callback or (lambda _: None),
                 qos,
                 callback_group=None if self._callback else NeverReady(),
+                qos_overriding_options=qos_overrides(self._node, topic, "subscription"),
             )
 
     def take(self, raw: bool = False) -> list[Any]:

@@ -170,7 +170,7 @@ def test_the_robots_own_body_is_masked(tmp_path, scene):
     assert (labels[25:] == 255).all() and np.mean(labels[:25] == 255) < 0.2
 
 
-def test_the_global_mask_has_the_maps_geometry_remembers_and_follows_jumps():
+def test_the_global_mask_has_the_maps_geometry_remembers_and_stays_on_it():
     robot, values = Robot(global_mask=True), np.zeros((400, 1200), np.int8)
     values[220:] = -1
     info = {"width": 1200, "height": 400, "resolution": 0.05, "origin": {"position": {"x": -10.0, "y": -10.0}}}
@@ -184,11 +184,10 @@ def test_the_global_mask_has_the_maps_geometry_remembers_and_follows_jumps():
     assert (far.frame_id, far.origin, far.resolution, far.values.shape) == ("map", (-10, -10), 0.05, values.shape)
     assert (far.at(3.5, 0), far.at(6, 0), far.at(3.5, -9)) == (95, 0, 35)
     assert np.array_equal(far.values == -1, values == -1)
-    robot.pipeline.observe_transforms(
-        [Transform("map", "odom", 2, (5, 0, 0), quaternion(yaw=-np.pi / 2))], static=False
-    )
-    jumped = mask(1, speed=0)
-    assert (jumped.at(5, -3.5), jumped.at(5, -6)) == (95, 0) and jumped.at(3.5, 0) != 95
+    for stamp in (2, 3):
+        robot.pipeline.observe_transforms([Transform("map", "odom", stamp, (-5, -2, 0), quaternion())], static=False)
+        jumped = mask(1, speed=0)
+    assert (jumped.at(3.5, 0), jumped.at(-1.5, -2)) == (95, 35)
 
 
 def test_no_mask_comes_before_the_map_unless_there_is_to_be_none():
@@ -202,7 +201,7 @@ def test_memory_is_capped_and_the_farthest_ground_goes_first():
     robot.drive(everywhere(GRASS), 15, speed=10)
     assert 0 < robot.terrain.nbytes <= 2**20
     grid = robot.pipeline.grid(400)
-    assert (grid.at(5, 0), grid.at(125, 0)) == (35, 50)
+    assert (grid.at(5, 0), grid.at(125, 0)) == (55, 50)  # forgotten ground is unseen, in a field of grass
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -176,7 +176,7 @@ def test_returns_from_the_robots_own_body_are_dropped():
 @either_sensor
 def test_a_range_sensor_that_stops_is_named_and_the_outputs_turn_cautious(sensor):
     robot = Rover(world_of("kerb"), sensor)
-    assert robot.go(2.4)[-1].advice.speed == 20 and robot.go(0.8, speed=0.5)[-1].advice.ahead == "paving"
+    assert robot.go(2.4)[-1].advice.speed == 80 and robot.go(0.8, speed=0.5)[-1].advice.ahead == "paving"
     last = robot.go(0.8, speed=0, send=lambda _: None)[-1]
     assert [(report.problem.value, report.sensor) for report in last.reports] == [("no range", f"/{sensor}")]
     assert (last.advice.ahead, last.advice.speed, last.advice.reason) == ("unknown", 20, f"no range: /{sensor}")

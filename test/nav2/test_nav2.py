@@ -84,3 +84,94 @@ def test_a_users_file_with_a_namespace_wildcards_and_its_own_names(cli, tmp_path
 
 def test_another_kind_of_file_is_refused(cli):
     assert "is it Nav2's file" in cli("check-nav2", share_directory() / "config/scenes/flat.yaml", status=1)
+
+
+def findings_after(tmp_path, *changes, name="with_map"):
+    """Return the faults and the notes, by their keys, of a shipped file in which texts are replaced."""
+    text = (FILES / f"{name}.yaml").read_text()
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in text
+        text = text.replace(old, new)
+    (tmp_path / "params.yaml").write_text(text)
+    found = check_file(tmp_path / "params.yaml")
+    return [[f.key.rpartition(": ")[2] for f in found if f.is_fault == is_fault] for is_fault in (True, False)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [
+        ("/terrain/costmap", "$(var namespace)/terrain/costmap", "terrain_layer.map_topic"),
+        ("/terrain/costmap", "$(var topic)", "terrain_layer.map_topic"),
+        ("/terrain/filter_info", "<robot_namespace>/terrain/filter_info", "terrain_filter.filter_info_topic"),
+        ("/terrain/filter_info", "$(env INFO)", "terrain_filter.filter_info_topic"),
+        ("global_mask: true", "global_mask: $(var terrain)", "global_mask"),
+        ("rolling_window: true", "rolling_window: $(var rolling)", "rolling_window"),
+    ],
+)
+def test_a_substitution_is_no_fault_and_hides_none(tmp_path, old, new, key):
+    assert findings_after(tmp_path, old, new) == [[], [key]]
+    assert findings_after(tmp_path, old, new, "trinary_costmap: false", "trinary_costmap: true")[0] == [
+        "trinary_costmap"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("new", "fault"),
+    [
+        ("local_costmap:\n", "local_costmap"),
+        ("costmaps:\n  local_costmap:\n", "costmaps/local_costmap"),
+        ("/controller_server/local_costmap/local_costmap:\n", "controller_server/local_costmap/local_costmap"),
+        ("/local_costmap/local_costmap:\n", None),
+        ("/**/local_costmap:\n", None),
+    ],
+)
+def test_a_costmap_under_a_name_that_nav2_ignores(tmp_path, new, fault):
+    assert findings_after(tmp_path, "local_costmap:\n  local_costmap:\n", new) == [[fault] * bool(fault), []]
+
+
+def test_a_section_that_is_pasted_in_twice(tmp_path):
+    again = "bt_navigator:\n  ros__parameters: {}\nbt_navigator:"
+    assert findings_after(tmp_path, "bt_navigator:", again)[0] == ["bt_navigator"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "faults"),
+    [
+        ("width: 12", 'width: "12"', ["width"]),
+        ("width: 12", "width: 12.0", ["width"]),
+        ("trinary_costmap: false", "trinary_costmap: 'False'", ["trinary_costmap"]),
+        ("model_dt: 0.05", "model_dt: 5e-2", []),
+        ("global_mask: true", 'global_mask: "true"', []),  # our node takes it
+    ],
+)
+def test_values_of_the_wrong_type(tmp_path, old, new, faults):
+    assert findings_after(tmp_path, old, new) == [faults, []]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_wrapped_controller_is_checked(tmp_path, is_nested):
+    inner = {"plugin": "nav2_mppi_controller::MPPIController", "critics": ["GoalCritic"]}
+    wrapped = {"primary_controller": inner} if is_nested else inner | {"primary_controller": inner["plugin"]}
+    shim = wrapped | {"plugin": "nav2_rotation_shim_controller::RotationShimController"}
+    (finding,) = check_file(edited(tmp_path, "with_map", "controller_server", "FollowPath", shim))
+    assert finding.is_fault and finding.key.endswith("critics")
+
+
+@pytest.mark.parametrize(("release", "faults"), [("jazzy", ["terrain_layer.map_topic"]), ("kilted", [])])
+def test_a_relative_topic_is_right_from_kilted_on(tmp_path, monkeypatch, release, faults):
+    monkeypatch.setenv("ROS_DISTRO", release)
+    assert findings_after(tmp_path, "/terrain/costmap", "terrain/costmap")[0] == faults
+    assert findings_after(tmp_path, "topic: speed_limit", "topic: terrain/speed_limit")[0] == ["speed_limit_topic"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_fault"),
+    [
+        ("vx_max: 0.8", "vx_max: 0.05", True),
+        ("speed_limit: true", "speed_limit: true\n    speeds: {water: 1}", True),
+        ("wz_max: 1.5", "wz_max: 0.5", False),
+    ],
+)
+def test_a_progress_checker_that_the_lowest_speed_would_trip(tmp_path, old, new, is_fault):
+    assert findings_after(tmp_path, old, new)[not is_fault] == ["progress_checker.movement_time_allowance"]
+    assert findings_after(tmp_path, old, new, "speed_limit: true", "speed_limit: false") == [[], []]

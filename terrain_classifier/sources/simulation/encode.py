@@ -1,5 +1,6 @@
 """Images, depth and points as drivers would send them."""
 
+import math
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from terrain_classifier.sensors.images import LAYOUTS, SEMI_PLANAR
 from terrain_classifier.sensors.messages import CLOUD, COMPRESSED, IMAGE
 from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.plain import build
+from terrain_classifier.sources.simulation.world import LASER_REACH
 
 ENCODINGS = (*LAYOUTS, *SEMI_PLANAR, "jpeg", "png")
 # BT.601, with the limited range that cameras use.
@@ -75,3 +77,10 @@ def encode_cloud(points: Array, header: dict[str, Any]) -> Any:
     rows = np.pad(points.astype("<f4"), ((0, 0), (0, 0), (0, 1))).reshape(len(points), -1).view(np.uint8)
     size = {"height": len(rows), "width": points.shape[1], "point_step": 16, "row_step": rows.shape[1]}
     return build(CLOUD, header | size | {"fields": fields, "data": rows.ravel()})
+
+
+def encode_laser(ranges: Array, header: dict[str, Any]) -> Any:
+    """Return a whole turn of ranges as a `LaserScan`."""
+    step = math.tau / len(ranges)
+    fields = {"angle_max": math.tau - step, "angle_increment": step, "range_max": LASER_REACH, "ranges": ranges}
+    return build("sensor_msgs/msg/LaserScan", header | fields)

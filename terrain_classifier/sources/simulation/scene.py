@@ -1,9 +1,10 @@
-"""What a simulated world holds, and its exact heights. Lengths are in metres, in the odometry frame."""
+"""What a simulated world holds, and its exact heights. Lengths are in metres, in the map's frame."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import model_validator
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import Document, locate, read_yaml, validate
@@ -13,7 +14,7 @@ EVERYWHERE = (-1000, 1000)
 
 
 class Ground(Document):
-    texture: str
+    texture: Literal["brick", "grass", "gravel", "moon"]  # of scikit-image
     tint: tuple[float, float, float]
     contrast: float
     size: float
@@ -39,9 +40,12 @@ class Rise(Document):
     span: Span
     height: float
     steps: int = 0
+    across: Span = EVERYWHERE  # of the other axis
 
     def at(self, x: Array, y: Array) -> Array:
         share = ((x if self.axis == "x" else y) - self.span[0]) / max(self.span[1] - self.span[0], 1e-6)
+        other = y if self.axis == "x" else x
+        share = share * ((self.across[0] <= other) & (other < self.across[1]))
         return self.height * (np.ceil(share * self.steps) / self.steps if self.steps else share).clip(0, 1)
 
 
@@ -64,12 +68,19 @@ class Scene(Document):
     range_sensors: tuple[Literal["depth", "points"], ...] = ()
     start: Span
     heading: float = 0  # degrees; of a robot that is driven
-    goal: Span | None = None  # for it
-    drift: float = 0  # of its odometry, as a share of the distance driven
+    goal: tuple[float, float, float] | None = None  # for it: x, y and a heading
+    hazards: tuple[str, ...] = ()  # the grounds that no wheel should touch
+    parameters: dict[str, Any] = {}  # of the node, in the demo  # noqa: RUF012 (pydantic copies it)
     speed: float
     straight: float
     turn_radius: float
     seconds: float
+
+    @model_validator(mode="after")
+    def _names_its_grounds(self) -> "Scene":
+        if unknown_names := {*self.hazards, *(area.ground for area in self.areas)} - self.grounds.keys():
+            raise ValueError(f"'{min(unknown_names)}' is not one of the grounds: {', '.join(self.grounds)}")
+        return self
 
     @property
     def is_flat(self) -> bool:

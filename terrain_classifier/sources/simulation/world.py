@@ -21,6 +21,9 @@ DEPTH_CALIBRATION = Calibration(320, 240, (200, 0, 159.5, 0, 200, 119.5, 0, 0, 1
 DEPTH_REACH, DEPTH_NOISE = 6.0, 0.004  # m, and m at 1 m; stereo's error grows with the square of the depth
 LIDAR = Transform("base_link", "lidar", 0, (0, 0, 0.8), quaternion())
 LIDAR_SPAN, LIDAR_REACH, LIDAR_NOISE = math.radians(22.5), 40.0, 0.01  # above and below the level; m; m
+LASER = Transform("base_link", "laser", 0, (0, 0, 0.3), quaternion())  # flat, as Nav2's obstacle layer takes it
+LASER_BEAMS, LASER_REACH = 360, 12.0
+SENSOR_NOISE = 2  # grey levels
 WHEEL = 0.3  # m ahead of and beside the base frame
 RANGES = np.geomspace(0.2, 60, 600, dtype=np.float32)  # m, at which uneven ground is sampled
 TEXELS = 512
@@ -90,6 +93,17 @@ class World:
         rgb[is_sky] = (1 - blueness) * (205, 220, 240) + blueness * (120, 165, 235)
         rgb[is_box] = FACE_COLOURS[face[is_box]] * (1 - 0.45 * (height[is_box, None] % 0.2 < 0.03))
         return rgb, ids
+
+    def photograph(self, x: float, y: float, yaw: float) -> Array:
+        """Return the camera's image with its noise, so that no two are the same."""
+        rgb = self.render(x, y, yaw)[0]
+        return cv2.add(rgb, self._rng.integers(0, SENSOR_NOISE + 1, rgb.shape, np.uint8))
+
+    def laser(self, x: float, y: float, yaw: float) -> Array:
+        """Return the flat scan's ranges, anticlockwise from ahead, with infinity for no return."""
+        turn = np.arange(LASER_BEAMS, dtype=np.float32)[None] * (math.tau / LASER_BEAMS)
+        reach = self._look(x, y, yaw, np.dstack([np.cos(turn), np.sin(turn), 0 * turn]), pose_matrix(*LASER[3:]))[1][0]
+        return np.where(reach < LASER_REACH, reach, np.inf)
 
     def depth(self, x: float, y: float, yaw: float) -> Array:
         """Return the depth camera's image in metres, with 0 for no reading."""

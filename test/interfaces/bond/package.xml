@@ -1,0 +1,12 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>bond</name>
+  <version>0.0.0</version>
+  <description>The few bond types that the tests need where ROS 2 comes from PyPI.</description>
+  <maintainer email="maintainers@example.org">The terrain_classifier maintainers</maintainer>
+  <license>Apache-2.0</license>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+  <depend>std_msgs</depend>
+  <member_of_group>rosidl_interface_packages</member_of_group>
+  <export><build_type>ament_cmake</build_type></export>
+</package>
