@@ -37,7 +37,7 @@ global_costmap:
       global_frame: map
       robot_base_frame: base_link
       robot_radius: 0.4
-      update_frequency: 1.0
+      update_frequency: 4.0  # so that a new mask reaches the next plan
       publish_frequency: 1.0
       resolution: 0.1
       track_unknown_space: true
@@ -79,6 +79,7 @@ bt_navigator:
     global_frame: map
     robot_base_frame: base_link
     odom_topic: /odom
+    default_server_timeout: 500  # ms. At the usual 20, a busy computer loses goals
 
 behavior_server:
   ros__parameters:

@@ -6,7 +6,7 @@ areas:
   - {ground: grass}
   - {ground: paving, x: [-1.9, 8.9], y: [-1.5, 4.2]}
   - {ground: grass, x: [0.6, 6.4], y: [-2, 1.7]}
-boxes: [{name: obstacle, x: [11, 11.8], y: [2, 2.8], z: [0, 0.8]}]
+boxes: []
 start: [0, 0]
 heading: 90
 goal: [7, 0, -90]

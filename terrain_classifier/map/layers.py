@@ -52,11 +52,13 @@ def crop(cells: Cells, area: tuple[slice, slice]) -> Cells:
     return {name: values[area] for name, values in cells.items()}
 
 
+def has_shape(cells: Cells) -> Array:
+    return (cells["support"] == MEASURED) | (cells["drop"] | cells["void"] > 0)
+
+
 def is_seen(cells: Cells) -> Array:
     """Return whether each cell has a label or a measured shape."""
-    if "support" not in cells:
-        return cells["weight"] > 0
-    return (cells["weight"] > 0) | (cells["support"] == MEASURED) | (cells["drop"] | cells["void"] > 0)
+    return (cells["weight"] > 0) | has_shape(cells) if "support" in cells else cells["weight"] > 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,9 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.geometry.transforms import inverse, placed
-from terrain_classifier.map.layers import TILE, Cells
+from terrain_classifier.map.layers import RANGE_LAYERS, TILE, Cells, has_shape
 
+GLIMPSE = 0.2  # of the weight of the labels that are there
 HEIGHTS = ("height", "middle")
 _CENTRES = np.indices((TILE, TILE)).T + 0.5  # [y, x] holds (x, y)
 
@@ -32,3 +33,13 @@ def moved_tiles(
             for name in moved.keys() & HEIGHTS:
                 moved[name] += new_from_old[2, 3]
             yield key, covered, moved
+
+
+def lay_over(cells: Cells, covered: Array, moved: Cells) -> None:
+    """The newer values win, but a far glimpse replaces no near look, and a label no measured shape."""
+    rows, columns = np.nonzero(covered)
+    is_better = (moved["weight"] > 0) & (moved["weight"] >= GLIMPSE * cells["weight"][covered])
+    is_measured = has_shape(moved) if "support" in moved else False
+    for name, values in moved.items():
+        wins = is_better | is_measured if name == "freshness" else is_measured if name in RANGE_LAYERS else is_better
+        cells[name][rows[wins], columns[wins]] = values[wins]

@@ -19,7 +19,7 @@ from terrain_classifier.geometry.projection import Sightings
 from terrain_classifier.geometry.survey import Survey
 from terrain_classifier.map.labels import fuse_labels
 from terrain_classifier.map.layers import TILE, Cells, PackedCells, crop, empty_cells, is_seen
-from terrain_classifier.map.moving import moved_tiles
+from terrain_classifier.map.moving import lay_over, moved_tiles
 from terrain_classifier.map.shape import fuse_shape
 
 FRESH = 50  # steps of driving
@@ -179,8 +179,7 @@ class TerrainMap:
             else:
                 is_known = key in self._packed
                 target = self._unpack(key) if is_known else empty_cells(TILE, len(self._not_sky), self._with_range)
-            for name, values in moved.items():
-                target[name][covered] = values
+            lay_over(target, covered, moved)
             if key not in areas:
                 self._pack(key, target)
 

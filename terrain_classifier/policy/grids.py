@@ -1,6 +1,7 @@
 """The terrain map as occupancy grids for Nav2."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -11,7 +12,7 @@ from terrain_classifier.common.classes import MAX_COST
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.transforms import heading, placed
 from terrain_classifier.map.terrain_map import TerrainMap
-from terrain_classifier.policy.costs import UNSEEN, cost_blocks
+from terrain_classifier.policy.costs import UNSEEN, Block, cost_blocks
 from terrain_classifier.policy.profile import Profile
 from terrain_classifier.policy.unseen import REACH, filled
 
@@ -23,8 +24,15 @@ FOOTPRINT_REACH = 20.0  # m from the robot, within which a mask allows for its f
 _UNIT_SQUARE = np.array([[0, 1, 0, 1], [0, 0, 1, 1]])
 
 
-def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_world: Array, far_cost: int | None) -> None:
-    """Write the cost of all seen ground into `grid`. With a `far_cost`, also that of the unseen ground beside it."""
+def _paint(
+    grid: Grid,
+    terrain: TerrainMap,
+    profile: Profile,
+    grid_from_world: Array,
+    price: Callable[[Block], Array],
+    border: int = 0,
+) -> None:
+    """Write the `price` of all seen ground into `grid`, and of `border` cells round the ground near the robot."""
     yaw = heading(grid_from_world)
     turn = np.array([[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]])
     shift = grid_from_world[:2, 3] - grid.origin
@@ -34,9 +42,8 @@ def _paint(grid: Grid, terrain: TerrainMap, profile: Profile, grid_from_world: A
     # In units of cells, a place in the grid is `linear` times the place in the terrain map, plus `offset`.
     linear, offset = turn * terrain.resolution / grid.resolution, shift / grid.resolution
     back, thinning = np.linalg.inv(linear), round(grid.resolution / terrain.resolution)
-    border = 0 if far_cost is None else round(REACH / terrain.resolution)
     for block in cost_blocks(terrain, profile, corners.min(axis=1), corners.max(axis=1), border):
-        costs = block.costs if far_cost is None else filled(block, profile, far_cost, terrain.resolution)
+        costs = price(block)
         start, extent = linear @ block.first + offset, linear @ (_UNIT_SQUARE * np.array(costs.shape[::-1])[:, None])
         low = np.maximum(np.floor(start + extent.min(axis=1) + 1e-3), 0).astype(int)
         high = np.minimum(np.ceil(start + extent.max(axis=1) - 1e-3), size).astype(int)
@@ -55,6 +62,18 @@ def _around(grid: Grid, centre: Array, reach: float) -> Array:
     middle, cells = (centre - grid.origin) / grid.resolution, reach / grid.resolution + 1
     (left, bottom), (right, top) = np.maximum([middle - cells, middle + cells + 1], 0).astype(int)
     return grid.values[bottom:top, left:right]
+
+
+def _contrast(unseen: int, hazard: int) -> Array:
+    """Return a table that moves each cost away from that of unseen ground, towards 0 or towards a hazard's.
+
+    A planner adds its own price for each metre. Without this, a path that is partly unseen, or too far off to be sure
+    of, loses to a short cut over a lawn.
+    """
+    costs = np.arange(256.0)
+    dearer = hazard - (hazard - costs) ** 2 / max(hazard - unseen, 1)
+    table = np.select([costs < unseen, costs < hazard], [costs**2 / max(unseen, 1), dearer], costs)
+    return table.round().astype(np.uint8)
 
 
 def _widen(costs: Array, least: int, radius: float, resolution: float) -> None:
@@ -86,7 +105,7 @@ def whole_grid(
     x, y = (low * terrain.resolution).tolist()
     values = np.full((high - low)[::-1] // thinning + 1, UNSEEN, np.int8)
     grid = Grid(frame_id, (x, y), thinning * terrain.resolution, values)
-    _paint(grid, terrain, profile, grid_from_world, None)
+    _paint(grid, terrain, profile, grid_from_world, lambda block: block.costs)
     return grid
 
 
@@ -117,10 +136,20 @@ class Grids:
         return grid
 
     def _drawn(self, grid: Grid, grid_from_world: Array, is_mask: bool) -> Grid:
-        robot = placed(grid_from_world, self.robot)
-        _paint(grid, self.terrain, self.profile, grid_from_world, self.far_cost)
-        if is_mask and (near := _around(grid, robot, FOOTPRINT_REACH)).size:
-            _widen(near, min(self.far_cost + AVOIDED, self.profile.hazard_cost), self.radius, grid.resolution)
+        robot, resolution, hazard = (
+            placed(grid_from_world, self.robot),
+            self.terrain.resolution,
+            self.profile.hazard_cost,
+        )
+        table = _contrast(self.far_cost, hazard) if is_mask else None
+
+        def price(block: Block) -> Array:
+            costs = filled(block, self.profile, self.far_cost, resolution)
+            return costs if table is None else cv2.LUT(costs.view(np.uint8), table).view(np.int8)
+
+        _paint(grid, self.terrain, self.profile, grid_from_world, price, round(REACH / resolution))
+        if table is not None and (near := _around(grid, robot, FOOTPRINT_REACH)).size:
+            _widen(near, int(table[min(self.far_cost + AVOIDED, hazard)]), self.radius, grid.resolution)
         under = _around(grid, robot, self.radius)  # lethal ground there would leave a planner no way out
         np.minimum(under, MAX_COST, out=under)
         return grid

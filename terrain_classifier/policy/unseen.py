@@ -14,7 +14,7 @@ from terrain_classifier.policy.costs import UNSEEN, Block, cell_costs
 from terrain_classifier.policy.profile import Profile
 
 MARGIN = 5  # of cost
-EASIER = 0.2  # the share of the ground around that counts as its easier part
+EASIER = 0.1  # the share of the ground around that counts as its easier part
 LEAST_TRACK = 10  # places, or about 2 m
 SPREAD = 1.5  # m; the standard deviation over which seen ground colours the unseen beside it
 REACH = 3 * SPREAD
@@ -30,8 +30,9 @@ def unseen_cost(terrain: TerrainMap, profile: Profile, motion: Motion) -> int:
     costs = np.where(cells["weight"] > 0, cell_costs(cells, profile), UNSEEN)[0]
     around, track = (np.sort(part[part != UNSEEN]) for part in np.split(costs, [len(_AROUND)]))
     easier = int(around[int(EASIER * len(around))]) if len(around) else 0
-    if len(safe := track[track < profile.hazard_cost]):
-        cost = min(int(safe[len(safe) // 2]) + MARGIN, profile.hazard_cost - 1)
+    is_safe = track < profile.hazard_cost
+    if is_safe.sum() >= LEAST_TRACK:
+        cost = min(int(track[is_safe.sum() // 2]) + MARGIN, profile.hazard_cost - 1)
     elif easier < profile.hazard_cost:
         cost = min(easier + MARGIN, profile.hazard_cost - 1)
     else:  # only a robot that drives on a hazard, with nothing better in sight, expects more of it

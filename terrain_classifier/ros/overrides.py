@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -30,8 +31,11 @@ def apply_parameter_files(node: Node, arguments: Sequence[str]) -> None:
         for pattern, section in sorted(sections, key=lambda entry: ("*" not in entry[0], len(entry[0]))):
             if pattern == f"/{node.get_name()}" or section_matches(pattern, name):
                 values |= section
-    single = {rule.partition(":=")[0].rpartition(":")[2] for rule in given.param}
-    for key in values.keys() - single:
+    for rule in given.param:
+        target, _, text = rule.partition(":=")
+        if (key := target.removeprefix(f"{node.get_name()}:")) in values:
+            values[key] = yaml.safe_load(text)
+    for key in values:
         if values[key] in (None, []):
             continue
         if not node.has_parameter(key):

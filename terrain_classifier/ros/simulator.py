@@ -40,6 +40,7 @@ STEP = 0.04  # s
 STEPS_PER_IMAGE = 5
 COMMAND_TIMEOUT = 0.5  # s
 DRIFT = 0.02  # of the odometry, where there is a localiser to correct it
+VALID_FOR = 1.0  # s; a localisation is stamped ahead, as by AMCL, so that it is never too old
 ARRIVED = 0.5  # m from the goal
 COMMANDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 
@@ -108,6 +109,7 @@ class Simulator(Node):
         self._stepped, self._steps = now, self._steps + 1
 
         localised, odometry = self.robot.transforms(stamp)
+        localised = localised._replace(stamp=stamp + VALID_FOR)
         self._send(
             "/tf", build(TF, {"transforms": list(map(transform_fields, [odometry, localised][: 1 + self._has_map]))})
         )

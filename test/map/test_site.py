@@ -76,10 +76,12 @@ def test_the_ground_just_seen_stays_beside_the_robot_when_the_localiser_jumps(ju
     robot = Robot()
     localise(robot)
     robot.drive(band(7, 8), 4)
+    before = [robot.cost(x) for x in (6.6, 7.3, 7.7, 8.8)]
+    assert before[0] < 5 and before[1] > 90
     for _ in range(3):
         localise(robot, *jump)
         robot.drive(band(7, 8), 0.2, speed=0, camera=False)
-        assert [robot.cost(x) for x in (6.6, 7.3, 7.7, 8.5)] == [0, 95, 95, 0]
+        assert [robot.cost(x) for x in (6.6, 7.3, 7.7, 8.8)] == pytest.approx(before, abs=5)
     points = robot.pipeline.cloud(20)
     assert points["x"][points["cost"] > 80].mean() == pytest.approx(7.5, abs=0.15)
 

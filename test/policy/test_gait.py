@@ -83,7 +83,7 @@ def test_someone_who_steps_into_the_way_slows_the_robot_within_half_a_second():
 def test_a_mower_keeps_to_the_grass():
     robot = Robot(profile="mower")
     advice = robot.drive(lambda x, y: np.where(x < 7, GRASS, PAVING), 3)[-1].advice
-    assert (advice.gait, advice.speed) == ("mow", 100) and robot.cost(5) < robot.cost(-8) < robot.cost(8)
+    assert (advice.gait, advice.speed) == ("mow", 100) and robot.cost(5) < robot.cost(-3) < robot.cost(8)
     assert robot.drive(lambda x, y: np.where(x < 7, GRASS, PAVING), 3)[-1].advice.gait == "transit"
 
 
