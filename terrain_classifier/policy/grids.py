@@ -76,16 +76,25 @@ def _contrast(unseen: int, hazard: int) -> Array:
     return table.round().astype(np.uint8)
 
 
+def _grown(levels: Array, radius: int) -> Array:
+    """Dilate by an octagon, which is much faster than by a disc."""
+    square = round(radius * math.tan(math.pi / 8))
+    levels = cv2.dilate(levels, np.ones((2 * square + 1,) * 2, np.uint8))
+    return cv2.dilate(levels, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), iterations=radius - square)
+
+
 def _widen(costs: Array, least: int, radius: float, resolution: float) -> None:
     """Raise each cell to what a robot on it would meet: the mean under its footprint, and costs from `least` near it.
 
     Planners read one cell for the whole robot, and Nav2 inflates no filter.
     """
-    speck, footprint, reach = ((2 * round(r / resolution) + 1,) * 2 for r in (SPECK, radius, radius + CLEARANCE))
+    speck, footprint = ((2 * round(r / resolution) + 1,) * 2 for r in (SPECK, radius))
     levels = costs.view(np.uint8)
     is_bad = levels >= least
     is_bad &= cv2.blur(is_bad * np.uint8(255), speck) >= 255 // speck[0]  # a line counts, and a lone cell does not
-    near = cv2.dilate(levels * is_bad, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, reach))
+    under = _grown(levels * is_bad, round(radius / resolution))
+    beside = _grown(under, math.ceil(CLEARANCE / resolution))
+    near = np.maximum(under, (beside + np.minimum(beside, least)) // 2)  # so that a narrow gap still has a middle
     np.maximum(levels, np.minimum(np.maximum(near, cv2.blur(levels, footprint)), MAX_COST), out=levels)
 
 

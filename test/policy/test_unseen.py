@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import ASPHALT, GRASS, SNOW, WATER, Robot, band, everywhere
+from helpers import ASPHALT, GRASS, GRAVEL, SNOW, WATER, Robot, band, everywhere
 from range_helpers import Rover
 
 from terrain_classifier.sources.simulation.scene import read_scene
@@ -55,5 +55,15 @@ def test_the_mask_keeps_the_footprint_off_a_hazard_but_not_off_a_speck():
         )
 
     last = Robot(global_mask=True, use_map=False).drive(ground, 1.2, speed=0)[-1]
-    assert (last.costmap.at(3, 1), last.global_mask.at(3, 1), last.global_mask.at(3, 1.45)) == (0, 95, 0)
+    assert last.costmap.at(3, 0.75) == 0 and [last.global_mask.at(3, y) for y in (0.75, 1.05, 1.45)] == [95, 84, 0]
     assert last.costmap.at(1.55, -0.65) == 95 and last.global_mask.at(1.55, -0.35) < 20
+
+
+def test_the_mask_sets_paths_and_lawns_farther_from_unseen_ground_than_the_costmap_does():
+    robot = Robot(global_mask=True, use_map=False)
+    last = robot.drive(lambda x, y: np.where(y > 1, GRASS, GRAVEL), 3.2)[-1]
+    places = (6, -0.5), (6, 2), (-6, -6)
+    assert [[grid.at(*place) for place in places] for grid in (last.costmap, last.global_mask)] == [
+        [15, 50, 35],
+        [6, 61, 35],
+    ]
