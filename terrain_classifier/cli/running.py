@@ -92,7 +92,7 @@ def evaluate(
     export: int,
     **topics: Any,
 ) -> None:
-    """Replay a bag, or score a data set, and write a report."""
+    """Replay a bag, score a data set, or pick photos to label, and write a report."""
     from terrain_classifier.evaluation import evaluate as evaluation
     from terrain_classifier.evaluation.report import check_destination, write_drives, write_report
     from terrain_classifier.evaluation.run import Job
