@@ -29,6 +29,7 @@
   <exec_depend>vision_msgs</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

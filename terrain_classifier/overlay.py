@@ -52,7 +52,8 @@ class Painter:
     def __call__(self, rgb: Array, labels: Array) -> Array:
         """Return the frame, `OVERLAY_WIDTH` wide, tinted by `labels` of any resolution and with a legend below."""
         size = OVERLAY_WIDTH, round(rgb.shape[0] * OVERLAY_WIDTH / rgb.shape[1])
-        is_coarse = labels.size < size[0] * size[1]  # colouring is the slow step, so do it on the fewer pixels
-        tint = resampled(self._colours[labels], *size) if is_coarse else self._colours.take(resampled(labels, *size), 0)
+        if labels.size > size[0] * size[1]:  # colouring is the slow step, so do it on the fewer pixels
+            labels = resampled(labels, *size)
+        tint = resampled(self._colours.take(labels, axis=0), *size)
         tinted = cv2.addWeighted(cv2.resize(rgb, size), 0.5, tint, 0.5, 0)
         return np.vstack([tinted, self._legend])

@@ -46,9 +46,7 @@ class NamedFrame(NamedTuple):
     photo: Path | None = None  # its file, which may be larger
 
     def full_size(self) -> tuple[int, int]:
-        height, width = self.rgb.shape[:2]
-        stored = photo_size(self.photo) if self.photo else (width, height)
-        return stored if max(stored) > max(width, height) else (width, height)
+        return photo_size(self.photo) if self.photo else (self.rgb.shape[1], self.rgb.shape[0])
 
     def full_rgb(self) -> Array:
         return read_photo(self.photo) if self.photo else self.rgb

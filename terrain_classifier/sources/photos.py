@@ -5,16 +5,18 @@ import math
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
-from PIL import ExifTags, ImageCms, ImageOps
+from PIL import ExifTags, ImageCms
 from pillow_heif import register_heif_opener
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.camera import turned
 from terrain_classifier.sensors.pictures import decode_picture, needing_memory, open_picture
 
 register_heif_opener(thumbnails=False)
@@ -23,7 +25,8 @@ PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".hif", ".
 PHOTO_SUFFIXES |= {".bmp", ".tif", ".tiff", ".ppm", ".pgm"}
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl"}
 DEEP_FORMATS = {"PNG", "TIFF", "PPM"}  # they may have 16 bits, of which Pillow keeps only the high 8
-SIDEWAYS = {5, 6, 7, 8}  # EXIF orientations
+# By EXIF orientation: whether to mirror a picture, and the anticlockwise quarter turns that then bring it upright.
+UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
 
 
 @contextmanager
@@ -39,15 +42,23 @@ def _decoding(picture: Any) -> Iterator[None]:
     try:
         with needing_memory(picture.size):
             yield
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, ImageCms.PyCMSError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(f"the picture is damaged or cut short: {error}") from error
 
 
+def _orientation(picture: Any) -> tuple[bool, int]:
+    """Pillow's own `exif_transpose` also rewrites the tags, and fails on the odd ones that phones write."""
+    # A TIFF's decoder turns it, and Pillow would decode all of a PNG in search of its tags.
+    has_tags = picture.format != "TIFF" and (picture.format != "PNG" or "exif" in picture.info)
+    return UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation) if has_tags else 1, (False, 0))
+
+
 def _in_srgb(picture: Any) -> Any:
-    """Phones save photos in Display P3, which looks dull when taken for sRGB."""
-    if picture.mode in ("RGB", "CMYK") and (embedded := picture.info.get("icc_profile")):
-        profile = ImageCms.ImageCmsProfile(io.BytesIO(embedded))
-        if profile.profile.xcolor_space.strip() == picture.mode and "sRGB" not in ImageCms.getProfileName(profile):
+    """Phones save photos in Display P3, which looks dull when taken for sRGB. Viewers ignore a broken profile."""
+    picture.load()
+    with suppress(KeyError, TypeError, OSError, ImageCms.PyCMSError):
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(picture.info["icc_profile"]))
+        if picture.mode in ("RGB", "RGBA", "CMYK") and "sRGB" not in ImageCms.getProfileName(profile):
             return ImageCms.profileToProfile(picture, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
@@ -55,13 +66,15 @@ def _in_srgb(picture: Any) -> Any:
 def decode_photo(data: bytes, enough: float = math.inf) -> Array:
     """Return upright uint8 RGB. A large JPEG may come smaller, but with twice `enough` pixels on each side."""
     picture = open_picture(data)
-    if picture.format in DEEP_FORMATS:
-        return decode_picture(data)
     with _decoding(picture):
-        if math.isfinite(enough):
-            picture.draft(None, (round(2 * enough),) * 2)
-        ImageOps.exif_transpose(picture, in_place=True)
-        return np.array(_in_srgb(picture))
+        is_mirrored, turns = _orientation(picture)
+        if picture.format in DEEP_FORMATS:
+            rgb = decode_picture(data, upright=picture.format == "TIFF")
+        else:
+            if math.isfinite(enough):
+                picture.draft(None, (round(2 * enough),) * 2)
+            rgb = np.array(_in_srgb(picture))
+        return turned(cv2.flip(rgb, 1) if is_mirrored else rgb, turns)
 
 
 def read_photo(path: Path, enough: float = math.inf) -> Array:
@@ -72,10 +85,7 @@ def read_photo(path: Path, enough: float = math.inf) -> Array:
 def photo_size(path: Path) -> tuple[int, int]:
     """Return the width and height of a photo when it is upright."""
     with _reading(path), path.open("rb") as file, _decoding(picture := open_picture(file)):
-        # Pillow gives a TIFF's size upright already, and would decode all of a PNG in search of EXIF data.
-        may_turn = picture.format != "TIFF" and (picture.format != "PNG" or "exif" in picture.info)
-        is_sideways = may_turn and picture.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
-        return picture.size[::-1] if is_sideways else picture.size
+        return picture.size[::-1] if _orientation(picture)[1] % 2 else picture.size
 
 
 def in_order(paths: Iterable[Path]) -> list[Path]:

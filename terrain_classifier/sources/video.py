@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
+from terrain_classifier.sensors.camera import turned
 
 VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".3gp"}
 LEAST_READ = 0.9  # of the frames that the header promises, which it only estimates
@@ -21,7 +21,7 @@ def _frames(container: Any, path: Path, complain: Callable[[str], None]) -> Iter
     try:
         for frame in container.decode(stream):
             check_image_size(frame.width, frame.height)
-            yield np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90)))
+            yield turned(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
             count += 1
     except av.FFmpegError as error:
         complain(f"{path} is cut short or damaged after {count} frames: {error.strerror}")

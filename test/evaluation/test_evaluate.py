@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from bag_helpers import as_odometry
 from helpers import CLASSES, PAVING, read_labels, report_of, save_photo
 
 from terrain_classifier.common.files import share_directory
@@ -18,10 +19,8 @@ from terrain_classifier.evaluation.recorder import Thinned
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.model import load_model, save_model
-from terrain_classifier.sensors.messages import ODOMETRY
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import Choice, wire
-from terrain_classifier.sources.plain import build, header
 from terrain_classifier.sources.simulation.drive import (
     DEPTH_TOPIC,
     IMAGE_TOPIC,
@@ -222,21 +221,12 @@ def test_models_with_different_classes_are_scored_on_the_same_pixels(cli, bag, c
 
 
 def test_odometry_comes_from_a_topic_where_tf_has_none(cli, bag, events, tmp_path):
-    def odometry(topic, time, message):
-        link = message.transforms[0].transform
-        pose = {"position": vars(link.translation), "orientation": vars(link.rotation)}
-        return (
-            topic,
-            time,
-            build(ODOMETRY, header("odom", time) | {"child_frame_id": "base_link", "pose": {"pose": pose}}),
-        )
-
     def replayed(name, *options):
         said = cli("evaluate", tmp_path / name, "--out", tmp_path / "report", *options)
         return said, report_of(tmp_path / "report")[0]["distance"], read_labels(tmp_path / "report/map.png")
 
-    one = [odometry("/wheels", *event[1:]) if event[0] == "/tf" else event for event in events]
-    second = [odometry("/ekf", *event[1:]) for event in events if event[0] == "/tf"]
+    one = [as_odometry("/wheels", *event[1:]) if event[0] == "/tf" else event for event in events]
+    second = [as_odometry("/ekf", *event[1:]) for event in events if event[0] == "/tf"]
     for name, messages in (("one", one), ("two", one + second), ("with_tf", events + second)):
         write_bag(tmp_path / name, sorted(messages, key=lambda event: event[1]))
     said, distance, costs = replayed("with_tf")

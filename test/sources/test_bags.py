@@ -145,10 +145,13 @@ def test_mcap_files_that_rosbag2_did_not_write(tmp_path, scene, encoding, kind, 
     assert read(path) == (STAMPS[:5], ["drive.mcap is cut short or damaged; only what comes before that was read"])
 
 
-@pytest.mark.parametrize("kind", ["ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo"])
+@pytest.mark.parametrize(
+    "kind", ["ffmpeg_image_transport_msgs/msg/FFMPEGPacket", "foxglove_msgs/msg/CompressedVideo", COMPRESSED]
+)
 @pytest.mark.parametrize("name", [None, "camera/video"])
 def test_a_video_stream_is_named_as_the_cause(tmp_path, kind, name):
-    path = write_mcap(tmp_path / "a.mcap", "/camera/video", kind, "cdr", [b"\0\1\0\0"])
+    packet = typestore(False).serialize_cdr(build(COMPRESSED, {"format": "h264"}), COMPRESSED)
+    path = write_mcap(tmp_path / "a.mcap", "/camera/video", kind, "cdr", [packet])
     with (
         Bag(path) as bag,
         pytest.raises(InputError, match=r"/camera/video is a video stream, such as H\.264.*republish"),

@@ -88,7 +88,7 @@ EXPORTS = {
     },
     "CVAT, mask": {
         "images/a.jpg": PHOTO,
-        "annotations.xml": cvat('<mask label="water" rle="23, 5, 28" left="5" top="10" width="28" height="2"/>'),
+        "annotations.xml": cvat('<mask label="water" rle="23, 5, 23, 5" left="5" top="9" width="28" height="2"/>'),
     },
     "CVAT, video": {
         "images/frame_000003.PNG": PHOTO,

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import read_labels, save_photo
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageOps
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.features.frame import resampled
@@ -38,6 +38,14 @@ def test_a_photo_is_read_upright(tmp_path, smooth, suffix, orientation, turns):
     exif[0x0112] = orientation
     Image.fromarray(np.rot90(smooth, turns)).save(path := tmp_path / f"a{suffix}", exif=exif.tobytes())
     assert photo_size(path) == (640, 480) and difference(read_photo(path), smooth) < 3
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_is_as_pillow_has_it(tmp_path, smooth, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(smooth).save(path := tmp_path / "a.jpg", exif=exif, icc_profile=b"broken")
+    assert np.array_equal(read_photo(path), ImageOps.exif_transpose(Image.open(path)))
 
 
 def test_a_heic_photo_in_tiles_is_read_whole(tmp_path, smooth):

@@ -22,8 +22,10 @@ def nearest(topics: list[str], image: str) -> list[str]:
 
 
 def refuse_video(bag: Bag, topics: list[str]) -> None:
-    if streams := [topic for topic in topics if VIDEO_TYPE.fullmatch(bag.topics.get(topic, ""))]:
-        raise InputError(f"{streams[0]} is a video stream, such as H.264 ({bag.topics[streams[0]]}); {VIDEO_ADVICE}")
+    for topic in topics:
+        kind = bag.topics.get(topic, "")
+        if VIDEO_TYPE.fullmatch(kind) or (kind in (IMAGE, COMPRESSED) and bag.glimpse(topic).content == Content.VIDEO):
+            raise InputError(f"{topic} is a video stream, such as H.264, in {kind}; {VIDEO_ADVICE}")
 
 
 def image_topics(bag: Bag) -> list[str]:

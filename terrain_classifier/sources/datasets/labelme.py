@@ -69,7 +69,7 @@ def _embedded(path: Path) -> Array:
 
 
 def labelme_sample(path: Path, content: dict[str, Any], images: Images) -> Sample:
-    image, embedded = images.beside(content["imagePath"], path), None
+    image, embedded = images.beside(content.get("imagePath") or "", path), None
     if image is None and content.get("imageData"):
         image, embedded = path, partial(_embedded, path)
     image = image or images.find(content["imagePath"], path)
