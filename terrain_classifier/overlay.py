@@ -52,7 +52,8 @@ class Painter:
     def __call__(self, rgb: Array, labels: Array) -> Array:
         """Return the frame, `OVERLAY_WIDTH` wide, tinted by `labels` of any resolution and with a legend below."""
         size = OVERLAY_WIDTH, round(rgb.shape[0] * OVERLAY_WIDTH / rgb.shape[1])
-        if labels.size > size[0] * size[1]:  # colouring is the slow step, so do it on the fewer pixels
+        # Colouring is the slow step, so do it on the fewer pixels. OpenCV 4.5 cannot enlarge a single coloured one.
+        if not 1 < labels.size <= size[0] * size[1]:
             labels = resampled(labels, *size)
         tint = resampled(self._colours.take(labels, axis=0), *size)
         tinted = cv2.addWeighted(cv2.resize(rgb, size), 0.5, tint, 0.5, 0)
