@@ -43,9 +43,9 @@ def nodes(context: LaunchContext) -> list[Node]:
     with open(scene_file, "rb") as file:
         scene = yaml.safe_load(file)
 
-    files = [
-        os.path.expanduser(given["nav2_params"]) or shipped("nav2", f"with{'out' * (not flags['use_map'])}_map.yaml")
-    ]
+    folder = "nav2/humble" if os.environ.get("ROS_DISTRO") == "humble" else "nav2"
+    default = shipped(folder, "with_map.yaml" if flags["use_map"] else "without_map.yaml")
+    files = [os.path.expanduser(given["nav2_params"]) or default]
     if not os.path.isfile(files[0]):
         raise FileNotFoundError(f"nav2_params: {files[0]} does not exist")
     files += [shipped("nav2", "pure_pursuit.yaml")] * (given["controller"] == "pure_pursuit")

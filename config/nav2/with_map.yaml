@@ -1,4 +1,4 @@
-# Nav2 with terrain costs, on a map, for a differential-drive robot of 0.4 m radius.
+# Nav2 (Jazzy and Kilted) with terrain costs, on a map, for a differential-drive robot of 0.4 m radius.
 # Give this one file to Nav2 and to classify.launch.py. docs/nav2.md explains the terrain settings.
 
 terrain_classifier:
@@ -42,6 +42,8 @@ global_costmap:
       resolution: 0.1
       track_unknown_space: true
       plugins: [static_layer, obstacle_layer, inflation_layer]
+      # With Nav2 1.4.2 or another release that does not redraw for a new mask, put this layer first in plugins:
+      # terrain_refresh: {plugin: "nav2_costmap_2d::StaticLayer", map_topic: /terrain/global_mask}
       static_layer: {plugin: "nav2_costmap_2d::StaticLayer"}
       obstacle_layer:
         plugin: "nav2_costmap_2d::ObstacleLayer"
@@ -54,7 +56,8 @@ global_costmap:
 
 planner_server:
   ros__parameters:
-    GridBased: {tolerance: 0.5, allow_unknown: true}  # NavFn, the default. Its plugin's name differs on Humble
+    # NavFn stops at the first way that it finds, which often crosses a lawn.
+    GridBased: {plugin: "nav2_theta_star_planner::ThetaStarPlanner", w_traversal_cost: 12.0}
 
 controller_server:
   ros__parameters:

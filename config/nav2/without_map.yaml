@@ -1,4 +1,4 @@
-# Nav2 with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
+# Nav2 (Jazzy and Kilted) with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
 # Give this one file to Nav2 and to classify.launch.py. docs/nav2.md explains the terrain settings.
 
 terrain_classifier:
@@ -58,7 +58,8 @@ global_costmap:
 
 planner_server:
   ros__parameters:
-    GridBased: {tolerance: 0.5, allow_unknown: true}  # NavFn, the default. Its plugin's name differs on Humble
+    # NavFn stops at the first way that it finds, which often crosses a lawn.
+    GridBased: {plugin: "nav2_theta_star_planner::ThetaStarPlanner", w_traversal_cost: 12.0}
 
 controller_server:
   ros__parameters:

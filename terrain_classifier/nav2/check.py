@@ -12,11 +12,10 @@ from terrain_classifier.nav2.sections import SUBSTITUTION, Finding, Robot, Secti
 from terrain_classifier.nav2.spelling import check_repeats, check_spelling, is_misplaced
 
 
-def _has_relative_topics(sections: list[Section]) -> bool:
-    """Releases are named in alphabetical order. Without ROS, go by a key that came with Kilted."""
-    if release := os.environ.get("ROS_DISTRO"):
-        return release >= "kilted"
-    return any("error_code_name_prefixes" in section.values for section in sections)
+def _release(sections: list[Section]) -> str:
+    """Without ROS, go by a key that came with Kilted."""
+    is_recent = any("error_code_name_prefixes" in section.values for section in sections)
+    return os.environ.get("ROS_DISTRO") or "kilted" * is_recent
 
 
 def _robot_of(section: Section, sections: list[Section]) -> Robot:
@@ -25,14 +24,14 @@ def _robot_of(section: Section, sections: list[Section]) -> Robot:
     node = max(inside or nodes, key=lambda node: len(node.name)) if inside or len(nodes) == 1 else None
     is_known = node and "*" not in node.name and not SUBSTITUTION.search(node.name)
     namespace = node.name.removesuffix(f"/{NODE_NAME}") if node and is_known else ""
-    return Robot(node, namespace, _has_relative_topics(sections))
+    return Robot(node, namespace, _release(sections))
 
 
 def _check_section(section: Section, robot: Robot) -> Iterator[Finding]:
     yield from check_spelling(section)
     if section.is_costmap and not is_misplaced(section):
         yield from (check_global if "global" in section.node else check_local)(section, robot)
-    yield from check_planner(section)
+    yield from check_planner(section, robot)
     yield from check_controller(section)
     yield from check_speed(section, robot)
 

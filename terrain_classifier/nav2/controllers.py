@@ -1,6 +1,7 @@
 """The rules for Nav2's planner and controller, and for the speed limit."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -27,10 +28,20 @@ def _controllers(server: Section) -> Iterator[tuple[str, str]]:
             yield name, server.get(inner, "").rpartition("::")[2] or server.plugin(name)
 
 
-def check_planner(server: Section) -> Iterator[Finding]:
+def check_planner(server: Section, robot: Robot) -> Iterator[Finding]:
+    for name in (server.names("planner_plugins") or ["GridBased"]) if server.node == "planner_server" else ():
+        key, kind = f"{name}.plugin", server.plugin(name) or "NavfnPlanner"
+        wrong, right = ("::", "/") if robot.release == "humble" else ("/", "::")
+        if robot.release and robot.release != "iron" and re.match(rf"nav2_\w+{wrong}", server.get(key, "")):
+            yield server.finding(
+                key, f"Nav2 on {robot.release} has no plugin of this name.", f"write {right} for {wrong}."
+            )
+        if kind == "NavfnPlanner":
+            effect = "NavFn stops at the first way that it finds, which often crosses costly ground beside a path."
+            yield server.finding(key, effect, "use ThetaStarPlanner, with w_traversal_cost 12.0.", is_fault=False)
     for key in server.values:
         if key.rpartition(".")[2] in COST_WEIGHTS and server.get(key, 1.0) == 0:
-            yield server.finding(key, "The planner ignores every cost below lethal.", "set it to 2 or more.")
+            yield server.finding(key, "The planner ignores every cost below lethal.", "set it to 10 or so.")
 
 
 def check_controller(server: Section) -> Iterator[Finding]:

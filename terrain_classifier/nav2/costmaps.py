@@ -37,7 +37,7 @@ def _in_use(
     if not costmap.enabled(name):
         yield costmap.finding(f"{name}.enabled", "The terrain is ignored.", "set it to true.", name)
     wanted = f"{robot.namespace}/{ending}"
-    if not topic.startswith("/") and not (robot.has_relative_topics and topic == ending):
+    if not topic.startswith("/") and not (robot.release >= "kilted" and topic == ending):
         effect = f"No terrain arrives: before Kilted, Nav2 looks for '{topic}' in the costmap's own namespace."
         yield costmap.finding(f"{name}.{key}", effect, f"set it to {wanted}.", name)
     elif topic.startswith("/") and robot.namespace and topic != wanted:

@@ -92,7 +92,7 @@ class Robot(NamedTuple):
 
     node: Section | None  # the terrain classifier's, if the file has one
     namespace: str  # empty if it has none, or it is not known
-    has_relative_topics: bool  # whether a layer's topics are in the robot's namespace, as from Kilted on
+    release: str  # of ROS, or empty if it is not known. Their names are in alphabetical order
 
 
 def read_sections(path: Path) -> list[Section]:

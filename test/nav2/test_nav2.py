@@ -8,6 +8,11 @@ from terrain_classifier.nav2.check import check_file
 FILES = share_directory() / "config/nav2"
 
 
+@pytest.fixture(autouse=True)
+def no_release(monkeypatch):
+    monkeypatch.delenv("ROS_DISTRO", raising=False)
+
+
 def edited(tmp_path, name, node, key, value):
     content = yaml.safe_load((FILES / f"{name}.yaml").read_text())
     section = content[node].get(node, content[node])["ros__parameters"]
@@ -175,3 +180,20 @@ def test_a_relative_topic_is_right_from_kilted_on(tmp_path, monkeypatch, release
 def test_a_progress_checker_that_the_lowest_speed_would_trip(tmp_path, old, new, is_fault):
     assert findings_after(tmp_path, old, new)[not is_fault] == ["progress_checker.movement_time_allowance"]
     assert findings_after(tmp_path, old, new, "speed_limit: true", "speed_limit: false") == [[], []]
+
+
+@pytest.mark.parametrize("name", ["with_map", "without_map"])
+def test_humbles_files_differ_only_in_the_planners_name_and_each_release_needs_its_own(monkeypatch, name):
+    own = {"jazzy": FILES / f"{name}.yaml", "humble": FILES / f"humble/{name}.yaml"}
+    texts = [path.read_text().partition("\n")[2] for path in own.values()]
+    assert texts[0].replace("planner::", "planner/") == texts[1]
+    for release in own:
+        monkeypatch.setenv("ROS_DISTRO", release)
+        assert [len(check_file(path)) for path in own.values()] == [release != other for other in own]
+
+
+def test_navfn_and_a_refreshing_layer_on_a_map_get_a_note(tmp_path):
+    navfn = "nav2_theta_star_planner::ThetaStarPlanner", "nav2_navfn_planner::NavfnPlanner"
+    assert findings_after(tmp_path, *navfn) == [[], ["GridBased.plugin"]]
+    refresh = "# terrain_refresh:", "terrain_refresh:", "[static_layer", "[terrain_refresh, static_layer"
+    assert findings_after(tmp_path, *refresh) == [[], ["plugins"]]
