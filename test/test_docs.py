@@ -49,10 +49,18 @@ def test_commands():
     }
 
 
-def test_launch_arguments():
-    tree = ast.parse((ROOT / "launch/classify.launch.py").read_text())
-    tables = [node.value for node in tree.body if isinstance(node, ast.Assign) and isinstance(node.value, ast.Dict)]
-    documented = {name for row in rows("reference.md", "Launch arguments") for name in code(row[0])}
+@pytest.mark.parametrize(
+    ("name", "section"),
+    [("classify", ("reference.md", "Launch arguments")), ("demo", ("nav2.md", "Try it in the simulator"))],
+)
+def test_launch_arguments(name, section):
+    tree = ast.parse((ROOT / f"launch/{name}.launch.py").read_text())
+    tables = [
+        node.value
+        for node in tree.body
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Dict) and node.targets[0].id != "SERVERS"
+    ]
+    documented = {name for row in rows(*section) for name in code(row[0])}
     assert documented == {key.value for table in tables for key in table.keys}
 
 

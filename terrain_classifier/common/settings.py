@@ -95,7 +95,9 @@ class Settings(Document):
         2.0, "How long easier ground must last before gait and speed relax, s", 0, 60, live=True
     )
     costs: dict[str, Annotated[int, Field(ge=0, le=MAX_COST)]] = setting(
-        {}, "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` is for unseen ground", live=True
+        {},
+        "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` is the least for unseen ground",
+        live=True,
     )
     speeds: dict[str, Annotated[float, Field(ge=1, le=100)]] = setting(
         {}, "`speeds.CLASS` replaces the profile's speed, 1 to 100%", live=True

@@ -1,4 +1,4 @@
-"""A site's map as a file. docs/nav2.md gives the format."""
+"""A site's map as a file. docs/saved_map.md gives the format."""
 
 import os
 import zipfile
