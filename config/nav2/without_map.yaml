@@ -70,7 +70,10 @@ controller_server:
     progress_checker: {required_movement_radius: 0.3, movement_time_allowance: 15.0}
     goal_checker: {xy_goal_tolerance: 0.3, yaw_goal_tolerance: 0.3}
     FollowPath:
-      plugin: "nav2_mppi_controller::MPPIController"
+      # A speed limit slows MPPI's turns too, and it then creeps towards a hazard while it turns away. This turns first.
+      plugin: "nav2_rotation_shim_controller::RotationShimController"
+      rotate_to_heading_angular_vel: 1.0
+      primary_controller: "nav2_mppi_controller::MPPIController"
       motion_model: DiffDrive
       model_dt: 0.05
       vx_max: 0.8

@@ -1,7 +1,7 @@
 # A bed of loose gravel, which this robot must treat as it does water, lies across the straight way.
 grounds:
   grass: {texture: grass, tint: [85, 125, 50], contrast: 0.9, size: 1.6}
-  paving: {texture: brick, tint: [150, 135, 115], contrast: 1.0, size: 2.4}
+  paving: {texture: brick, tint: [140, 110, 90], contrast: 0.75, size: 3.2}
   gravel: {texture: gravel, tint: [130, 130, 130], contrast: 1.3, size: 1.4}
 areas: [{ground: paving}, {ground: gravel, x: [4, 6], y: [-2, 2]}]
 boxes: []

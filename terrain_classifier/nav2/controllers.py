@@ -13,6 +13,7 @@ from terrain_classifier.policy.profile import ProfileFile
 
 COST_WEIGHTS = ("cost_travel_multiplier", "cost_penalty", "w_traversal_cost")  # of the Smac and Theta* planners
 MPPI, PURE_PURSUIT = "MPPIController", "RegulatedPurePursuitController"
+SHIM = "RotationShimController"
 COST_CRITICS = {MPPI: ("CostCritic", "ObstaclesCritic"), "DWBLocalPlanner": ("BaseObstacle", "ObstacleFootprint")}
 TOP_SPEEDS = ("vx_max", "desired_linear_vel", "max_linear_vel", "max_vel_x", "v_linear_max")  # by the controller
 TOP_SPEED, TOP_TURN = 0.5, 1.9  # m/s and rad/s, Nav2's defaults
@@ -22,10 +23,12 @@ def _controllers(server: Section) -> Iterator[tuple[str, str]]:
     """Yield where each controller's parameters are, and its class. A wrapper stands for the controller in it."""
     for name in server.names("controller_plugins") or ["FollowPath"]:
         inner = f"{name}.primary_controller"
-        if kind := server.plugin(inner):  # as from Lyrical on
+        if server.plugin(name) != SHIM:
+            yield name, server.plugin(name)
+        elif kind := server.plugin(inner):  # as from Lyrical on
             yield inner, kind
         else:
-            yield name, server.get(inner, "").rpartition("::")[2] or server.plugin(name)
+            yield name, server.get(inner, "").rpartition("::")[2]
 
 
 def check_planner(server: Section, robot: Robot) -> Iterator[Finding]:
@@ -68,13 +71,13 @@ def _lowest_share(node: Section) -> float:
 
 def _check_progress(server: Section, share: float) -> Iterator[Finding]:
     checkers = server.names("progress_checker_plugins") or [server.get("progress_checker_plugin", "progress_checker")]
-    for name, kind in _controllers(server):
+    for name, _ in _controllers(server):
         top = next(
             (server.get(f"{name}.{k}", TOP_SPEED) for k in TOP_SPEEDS if f"{name}.{k}" in server.values), TOP_SPEED
         )
         speed = max(share * top, 1e-3)
-        # MPPI slows its turns by the same share.
-        turning = math.pi / max(share * server.get(f"{name}.wz_max", TOP_TURN), 1e-3) if kind == MPPI else 0
+        is_bare = server.plugin(name) == MPPI and not name.endswith("primary_controller")  # it slows its turns too
+        turning = math.pi / max(share * server.get(f"{name}.wz_max", TOP_TURN), 1e-3) if is_bare else 0
         for checker in checkers:
             key, radius = f"{checker}.movement_time_allowance", server.get(f"{checker}.required_movement_radius", 0.5)
             driving, allowed = radius / speed, server.get(key, 10.0)

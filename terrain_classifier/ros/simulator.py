@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import cv2
 import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
@@ -149,6 +150,7 @@ class Simulator(Node):
 
 
 def main() -> int:
+    cv2.setNumThreads(1)  # on pictures this small, more threads only take time from Nav2
     rclpy.init(args=sys.argv)
     try:
         with suppress(KeyboardInterrupt, ExternalShutdownException):

@@ -174,7 +174,6 @@ def test_a_relative_topic_is_right_from_kilted_on(tmp_path, monkeypatch, release
     [
         ("vx_max: 0.8", "vx_max: 0.05", True),
         ("speed_limit: true", "speed_limit: true\n    speeds: {water: 1}", True),
-        ("wz_max: 1.5", "wz_max: 0.5", False),
     ],
 )
 def test_a_progress_checker_that_the_lowest_speed_would_trip(tmp_path, old, new, is_fault):
@@ -190,6 +189,14 @@ def test_humbles_files_differ_only_in_the_planners_name_and_each_release_needs_i
     for release in own:
         monkeypatch.setenv("ROS_DISTRO", release)
         assert [len(check_file(path)) for path in own.values()] == [release != other for other in own]
+
+
+def test_mppi_alone_may_turn_too_slowly_for_the_progress_checker(tmp_path):
+    bare = "nav2_rotation_shim_controller::RotationShimController", "nav2_mppi_controller::MPPIController"
+    assert findings_after(tmp_path, "wz_max: 1.5", "wz_max: 0.5") == [[], []]
+    assert findings_after(tmp_path, "wz_max: 1.5", "wz_max: 0.5", *bare)[1] == [
+        "progress_checker.movement_time_allowance"
+    ]
 
 
 def test_navfn_and_a_refreshing_layer_on_a_map_get_a_note(tmp_path):
