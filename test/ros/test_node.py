@@ -25,7 +25,6 @@ from test_docs import rows
 from tf2_msgs.msg import TFMessage
 
 from terrain_classifier.common.settings import Settings
-from terrain_classifier.evaluation.evaluate import Job, evaluate
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.ros.outputs import CLOUD_POINT
@@ -271,15 +270,12 @@ def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
     bench.node(use_sim_time=True, images=IMAGE_TOPIC.lstrip("/"))
     assert bench.process("player", bag, "--rate=0.5").wait(120) == 0
     with Bag(bag) as opened:
-        frames = [
-            item
-            for item in Replay(opened, wire(opened, Choice(), Settings()), Settings())
-            if isinstance(item, Labelled)
-        ]
+        items = list(Replay(opened, wire(opened, Choice(), Settings()), Settings()))
+    frames = [item for item in items if isinstance(item, Labelled)]
     assert np.array_equal(
         [values(labels) for labels in bench.out.heard["labels"]], [frame.result.labels for frame in frames]
     )
-    live, replayed = bench.out.next("costmap"), evaluate(Job(bag), Settings()).costmap
+    live, replayed = bench.out.next("costmap"), items[-1].costmap
     assert (live.info.origin.position.x, live.info.origin.position.y) == replayed.origin
     assert np.array_equal(values(live), replayed.values) and replayed.values.min() < 20
     assert live.header.stamp.sec == int(frames[-1].moment.time)
