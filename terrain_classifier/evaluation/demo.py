@@ -9,7 +9,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
 from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
-from terrain_classifier.evaluation.evaluate import OVERVIEW_CELLS
+from terrain_classifier.evaluation.bags import OVERVIEW_CELLS
 from terrain_classifier.evaluation.plots import demo_plot
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.geometry.grid import Grid

@@ -5,14 +5,12 @@ from typing import Any
 
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, SettingsError
-from terrain_classifier.evaluation.bags import OVERVIEW_CELLS, evaluate_bag
+from terrain_classifier.evaluation.bags import evaluate_bag
 from terrain_classifier.evaluation.files import evaluate_files
 from terrain_classifier.evaluation.lineup import Lineup
 from terrain_classifier.evaluation.run import Job, Run
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.datasets.label_map import LabelMap
-
-__all__ = ["OVERVIEW_CELLS", "evaluate", "shortfalls"]
 
 
 def _evaluate_one(job: Job, settings: Settings, lineup: Lineup) -> Run:

@@ -49,6 +49,8 @@ class Replay:
         self._bag, self._wiring = bag, wiring
         self.now = 0.0
         self.start: float | None = None  # when the first image was recorded
+        if not settings.terrain_map:  # so that the map and the track stay in one frame, the odometry's
+            settings = settings.changed({"map_frame": ""})
         self.pipeline = Pipeline(wired_settings(bag, wiring, settings), lambda: self.now)
         self.unreadable = 0
         self._numbers = Counter[str]()
