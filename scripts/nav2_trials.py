@@ -1,4 +1,4 @@
-"""Drives the simulated scenes with your installed Nav2, and writes the table and the picture of docs/nav2.md.
+"""Drives the simulated scenes with your installed Nav2, and writes the table and the pictures of the docs.
 
     python scripts/nav2_trials.py OUT [--runs 5] [--only TEXT]
 
@@ -13,6 +13,7 @@ import os
 import signal
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1"}
@@ -23,10 +24,16 @@ import rclpy
 import yaml
 from action_msgs.msg import GoalStatus
 from nav2_msgs.action import NavigateToPose
+from nav_msgs.msg import OccupancyGrid
 from nav_msgs.msg import Path as Track
 from rclpy.action import ActionClient
+from rclpy.node import Node
+from sensor_msgs.msg import Image
 
 from terrain_classifier.common.files import share_directory
+from terrain_classifier.evaluation.demo import write_picture
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import to_grid
 from terrain_classifier.sources.simulation.robot import ground_shares, touches_hazard
 from terrain_classifier.sources.simulation.scene import read_scene
 from terrain_classifier.sources.simulation.world import World
@@ -34,6 +41,7 @@ from terrain_classifier.sources.simulation.world import World
 SCENES = ("way_round", "goal_on_grass", "hazard", "pit", "costly_field", "goal_behind")
 COLOURS = {"mppi": "#1060ff", "pure_pursuit": "#ffd400"}
 GROUND_COLOURS = {"grass": "#8fb66b", "paving": "#d3b5a3", "gravel": "#666666", "pit": "#333333"}
+PICTURED = "way_round-mppi-no map-0"
 LONGEST = 120  # s
 
 
@@ -46,7 +54,22 @@ def without_terrain(out: Path) -> Path:
     return out / "baseline.yaml"
 
 
-def navigate(scene: str, use_map: bool, log: Path) -> dict:
+def watch(node: Node) -> Callable[[Path, np.ndarray], None]:
+    """Listen to the robot, and return a function that draws the README's picture."""
+    images, overlays, costmaps = [], [], []
+    node.create_subscription(Image, "camera/image_raw", images.append, 5)
+    node.create_subscription(Image, "terrain/overlay", overlays.append, 5)
+    node.create_subscription(OccupancyGrid, "terrain/costmap", costmaps.append, 1)
+
+    def draw_picture(path: Path, track: np.ndarray) -> None:
+        overlay, grid = overlays[len(overlays) // 2], to_grid(costmaps[-1])
+        image = next(image for image in images if image.header.stamp == overlay.header.stamp)
+        write_picture(path, decode_image(image), decode_image(overlay), grid, track[:, :2])
+
+    return draw_picture
+
+
+def navigate(scene: str, use_map: bool, log: Path, picture: Path | None) -> dict:
     """Send the goal as soon as Nav2 is up, and follow the robot."""
     node, heard = rclpy.create_node("trial"), {"recoveries": 0, "track": Track()}
     node.create_subscription(Track, "track", lambda track: heard.update(track=track), 1)
@@ -56,7 +79,9 @@ def navigate(scene: str, use_map: bool, log: Path) -> dict:
         time.time() + LONGEST,
     )
 
-    def spin_until(condition: object) -> bool:
+    draw_picture = watch(node) if picture else None
+
+    def spin_until(condition: Callable[[], bool]) -> bool:
         while not condition() and time.time() < deadline:
             rclpy.spin_once(node, timeout_sec=0.2)
         return condition()
@@ -78,6 +103,8 @@ def navigate(scene: str, use_map: bool, log: Path) -> dict:
     spin_until(lambda: False)
     poses = (entry.pose for entry in heard["track"].poses)
     track = [(p.position.x, p.position.y, 2 * math.atan2(p.orientation.z, p.orientation.w)) for p in poses]
+    if draw_picture:
+        draw_picture(picture, np.array(track))
     client.destroy()
     node.destroy_node()
     return {"arrived": arrived, "seconds": seconds, "recoveries": heard["recoveries"], "track": track}
@@ -92,7 +119,8 @@ def run(file: Path, scene: str, controller: str, mode: str) -> None:
     with file.with_suffix(".log").open("w") as log:
         launch = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         try:
-            result = navigate(scene, use_map, Path(log.name))
+            picture = file.with_name("demo.png") if file.stem == PICTURED else None
+            result = navigate(scene, use_map, Path(log.name), picture)
         finally:
             os.killpg(launch.pid, signal.SIGKILL)
             launch.wait()
