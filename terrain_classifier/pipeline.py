@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,9 +23,8 @@ from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
 from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Sight, Viewpoint
 from terrain_classifier.geometry.transforms import Transform, inverse
-from terrain_classifier.map.saved import SavedMap, read_map
-from terrain_classifier.map.site import Site
-from terrain_classifier.map.terrain_map import TerrainMap
+from terrain_classifier.map.saved import SavedMap
+from terrain_classifier.map.site import open_site
 from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.policy.cloud import POINT, map_points
 from terrain_classifier.policy.gait import Advice, Governor
@@ -69,12 +67,8 @@ class Pipeline:
         self.configure(settings)
         self.cameras, self.range_sensors = open_cameras(settings), open_range_sensors(settings)
         self.streams: list[Stream[Any]] = [*self.range_sensors, *self.cameras]  # so that heights come before labels
-        reach = max(settings.max_range, settings.costmap_size / 2) + 3  # a sensor is not at the robot's centre
-        file = Path(settings.terrain_map).expanduser()
-        saved = read_map(file, self.classifier.classes, settings) if settings.terrain_map and file.exists() else None
-        with_range = bool(self.range_sensors or (saved and saved.has_range))
-        self.terrain = TerrainMap(self.classes, settings.resolution, reach, settings.map_memory, with_range)
-        self._site = Site(self.terrain, saved)
+        self._site = open_site(self.classes, settings, bool(self.range_sensors))
+        self.terrain = self._site.terrain
         self.paused = False
         self._rig, self._diagnostics, self._governor = Rig(clock), Diagnostics(clock), Governor()
         self._kinds = patch_kinds([entry.role for entry in self.classes])

@@ -16,7 +16,7 @@ from terrain_classifier.map.layers import LAYERS, PACKED, TILE, Cells, PackedCel
 from terrain_classifier.map.terrain_map import Tiles
 
 FORMAT_VERSION = 1
-WINDOW_BYTES = 2**27  # that a file may hold beyond `map_memory`, for the ground round the robot
+SPARE_BYTES = 2**27  # that a file may hold beyond `map_memory`
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def read_map(path: Path, classes: tuple[str, ...], settings: Settings) -> SavedM
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
-        if size > settings.map_memory * 2**20 + WINDOW_BYTES:
+        if size > settings.map_memory * 2**20 + SPARE_BYTES:
             raise MapError(f"it holds {size >> 20} MB; raise map_memory")
         with np.load(path) as file:
             return _read(file, classes, settings)

@@ -6,14 +6,18 @@ and stays where it is beside the robot. Older ground stays where it is in the wo
 """
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.classes import TerrainClass
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import MapError
 from terrain_classifier.geometry.rig import Fix, Motion
 from terrain_classifier.geometry.transforms import heading, inverse, placed, planar
-from terrain_classifier.map.saved import SavedMap
+from terrain_classifier.map.saved import SavedMap, read_map
 from terrain_classifier.map.terrain_map import FRESH, TerrainMap
 
 STEP = 0.1  # m of driving, so that ground is fresh for 5 m
@@ -95,3 +99,15 @@ class Site:
             world_from_odom[:2, 3] += np.round(shift / self.terrain.resolution) * self.terrain.resolution - shift
             self.terrain.move_fresh(world_from_odom @ inverse(self.world_from_odom), after[:2])
             self.world_from_odom, self._corrected = world_from_odom, None
+
+
+def open_site(classes: Sequence[TerrainClass], settings: Settings, with_range: bool) -> Site:
+    """Start from `terrain_map` if it exists. It opens whole, whatever `map_memory` and the sensors are now."""
+    file, names = Path(settings.terrain_map).expanduser(), tuple(entry.name for entry in classes)
+    saved, megabytes = None, settings.map_memory
+    if settings.terrain_map and file.exists():
+        saved = read_map(file, names, settings)
+        megabytes = max(megabytes, 1.1 * sum(tile.nbytes for tile in saved.tiles.values()) / 2**20)
+        with_range |= saved.has_range
+    reach = max(settings.max_range, settings.costmap_size / 2) + 3  # a sensor is not at the robot's centre
+    return Site(TerrainMap(classes, settings.resolution, reach, megabytes, with_range), saved)

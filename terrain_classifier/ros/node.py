@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.logging import get_logger
@@ -124,8 +125,12 @@ def main() -> int:
         while not signals:
             try:
                 executor.spin_once(None if node.is_ticking else 0.5)  # a timeout costs a new timer for each message
-            except (UnicodeDecodeError, rclpy.impl.implementation_singleton.rclpy_implementation.RCLError) as error:
-                # rclpy raises these for a message with bad text, and for a lifecycle request out of turn.
+            except (
+                UnicodeDecodeError,
+                InvalidHandle,
+                rclpy.impl.implementation_singleton.rclpy_implementation.RCLError,
+            ) as error:
+                # For a message with bad text, a save that outlasts its service, and a lifecycle request out of turn.
                 node.get_logger().warning(f"a message or request was refused: {error}", throttle_duration_sec=30)
     except TerrainError as error:
         node.get_logger().error(str(error))

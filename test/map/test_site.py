@@ -141,6 +141,13 @@ def test_classes_are_matched_by_name(saved):
         read_map(saved, ("mud", "asphalt"), Settings())
 
 
+def test_a_map_opens_whole_under_a_smaller_cap(saved):
+    robot = Robot(terrain_map=str(saved), map_memory=0)
+    localise(robot, 500)
+    robot.drive(everywhere(ASPHALT), 0.2, speed=0, camera=False)
+    assert robot.pipeline.whole_grid(10**6).at(-496.5, 0) == 95
+
+
 def test_a_map_that_does_not_fit_says_why(saved):
     with pytest.raises(MapError, match=r"saved with resolution 0\.1"):
         Robot(terrain_map=str(saved), resolution=0.2)

@@ -282,7 +282,8 @@ def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
 
 
 def test_the_reference_lists_every_topic_and_service(bench):
-    node = bench.node(global_mask=True, speed_limit=True)
+    node = bench.node(global_mask=True, speed_limit=True, autostart=False)
+    assert bench.do(node.start)
     offered = {p.topic_name: p.msg_type for p in node.publishers} | {s.service_name: s.srv_type for s in node.services}
     own = {
         name.removeprefix(f"{bench.namespace}/"): f"{kind.__module__.partition('.')[0]}/{kind.__name__}"
