@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -28,14 +29,26 @@ EXTRACTORS = {
     "dca_svm": "dca_svm.FusedFeatures",
     "bovw": "bovw.WordFeatures",
 }
-HEADS = {"forest": "cnn_forest.Forest", "softmax": "cnn_forest.Forest", "svm": "svm.Svm"}
+HEADS = {
+    "forest": "cnn_forest.Forest",
+    "softmax": "cnn_forest.Forest",
+    "svm": "svm.Svm",
+    "perceptron": "perceptron.Perceptron",
+}
 DEFAULTS = Settings()
 
 
-def _stage(name: str, model: Model, threads: int) -> Stage:
+class HeadStage(Protocol):
+    def __call__(self, features: Array) -> Array:
+        """From rows × columns × features to probabilities of the trained classes."""
+
+    def scores(self, features: Array) -> Array:
+        """From samples × features to logits, for patches that are not neighbours in an image."""
+
+
+def _stage(name: str, model: Model, threads: int) -> Any:
     module, _, member = name.partition(".")
-    stage: Stage = getattr(import_module(f"terrain_classifier.methods.{module}"), member)(model, threads)
-    return stage
+    return getattr(import_module(f"terrain_classifier.methods.{module}"), member)(model, threads)
 
 
 def open_extractor(model: Model, threads: int = 1) -> Stage:
@@ -43,8 +56,7 @@ def open_extractor(model: Model, threads: int = 1) -> Stage:
     return _stage(EXTRACTORS[model.manifest.method], model, threads)
 
 
-def open_head(model: Model, threads: int = 1) -> Stage:
-    """Return the function from rows × columns × features to probabilities of the trained classes."""
+def open_head(model: Model, threads: int = 1) -> HeadStage:
     return _stage(HEADS[model.manifest.head["kind"]], model, threads)
 
 

@@ -1,5 +1,7 @@
 """RGB+LBP into a network, with a random forest as its head (He, Lai, Hou)."""
 
+import numpy as np
+
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import Document, validate
 from terrain_classifier.errors import ModelError
@@ -30,6 +32,9 @@ class NetworkFeatures:
 class Forest:
     def __init__(self, model: Model, threads: int) -> None:
         self._forest = Graph(model.part(FOREST), threads)
+
+    def scores(self, features: Array) -> Array:
+        return np.log(self._forest(features) + np.float32(1e-9))
 
     def __call__(self, features: Array) -> Array:
         return self._forest(features.reshape(-1, features.shape[2])).reshape(*features.shape[:2], -1)

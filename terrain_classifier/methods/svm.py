@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.common.limits import MAX_CLASSES, MAX_FEATURES, MAX_LANDMARKS, MAX_SMOOTHING
-from terrain_classifier.common.metrics import softmax
+from terrain_classifier.common.limits import MAX_CLASSES, MAX_FEATURES, MAX_LANDMARKS
 from terrain_classifier.methods.model import Model
+from terrain_classifier.methods.smoothing import smoothed_softmax
 
 SVM = "svm.npz"
 MOST_MACHINES = 2048
@@ -54,14 +54,12 @@ class Svm:
             features = rbf_kernel(features, self._exponents)
         return features @ svm["weights"] + svm["bias"]
 
+    def scores(self, features: Array) -> Array:
+        return link_inputs(self.margins(features)) @ self._arrays["link"] + self._arrays["link_bias"]
+
     def __call__(self, features: Array) -> Array:
-        svm = self._arrays
-        rows, columns, width = features.shape
-        scores = link_inputs(self.margins(features.reshape(-1, width))) @ svm["link"] + svm["link_bias"]
-        scores = scores.reshape(rows, columns, -1)
-        if svm["smoothing"]:
-            scores = cv2.GaussianBlur(scores, (0, 0), min(float(svm["smoothing"]), MAX_SMOOTHING))
-        return softmax(scores)
+        scores = self.scores(features.reshape(-1, features.shape[2]))
+        return smoothed_softmax(scores.reshape(*features.shape[:2], -1), float(self._arrays["smoothing"]))
 
 
 def link_inputs(margins: Array) -> Array:

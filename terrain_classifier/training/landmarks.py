@@ -5,9 +5,9 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.svm import kernel_exponents, rbf_kernel
+from terrain_classifier.training.descent import BATCH, adam, draw_batches
 from terrain_classifier.training.softmax import within
 
-BATCH = 256
 RATES = 0.003, 0.01, 0.03, 0.03  # for the metric, the landmarks, and the softmax's matrix and bias
 
 
@@ -34,13 +34,6 @@ def tune_kernel(
     metric, classes = gamma**0.5 * np.eye(features.shape[1]), allowed.shape[1]
     starts = metric, centres @ metric, np.zeros((len(centres), classes)), np.zeros(classes)
     parameters = [start.astype(np.float32) for start in starts]
-    means, squares = ([np.zeros_like(value) for value in parameters] for _ in range(2))
-    steps, odds = passes * len(features) // BATCH, weights / weights.sum(dtype=float)
-    batches = np.random.default_rng(seed).choice(len(features), (steps, BATCH), p=odds / odds.sum(dtype=float))
-    for step, batch in enumerate(batches):
-        schedule = (1 - step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5
-        for n, gradient in enumerate(gradients(parameters, features[batch], allowed[batch])):
-            means[n] += 0.1 * (gradient - means[n])
-            squares[n] += 0.01 * (gradient**2 - squares[n])
-            parameters[n] -= schedule * RATES[n] * means[n] / (np.sqrt(squares[n]) + 1e-8)
+    batches = draw_batches(weights, passes * len(features) // BATCH, np.random.default_rng(seed))
+    adam(parameters, lambda batch: gradients(parameters, features[batch], allowed[batch]), batches, RATES)
     return parameters[0], parameters[1]
