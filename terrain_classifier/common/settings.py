@@ -14,6 +14,7 @@ from terrain_classifier.common.files import Document, read_yaml, validate
 from terrain_classifier.errors import SettingsError
 
 NODE_NAME = "terrain_classifier"
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")  # parameters that any node has
 TABLES = ("costs", "speeds")  # settings that hold a value per class
 PER_CAMERA = re.compile(r"camera_\w+|body_mask|stamp_offset")  # the settings that `cameras.NAME.` can replace
 
@@ -43,12 +44,17 @@ class Settings(Document):
     )
     images: Topics = setting((), "The image topics of several cameras, in place of `image`")
     compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
-    autostart: bool = setting(True, "Configure and activate without a lifecycle manager")
+    full_size_labels: bool = setting(False, "Publish labels and confidence at the image's size", live=True)
+    autostart: bool = setting(
+        True, "Configure and activate at once; otherwise wait for a lifecycle manager, and bond with it"
+    )
 
     base_frame: str = setting("base_link", "The robot's frame: x forward, z up")
-    odom_frame: str = setting("odom", "The smooth world frame in which terrain is remembered")
+    odom_frame: str = setting("odom", "The odometry's smooth frame, in which the costmap is given")
+    map_frame: str = setting("map", "The frame to which remembered ground is anchored, if TF has it; empty for none")
     base_height: float = setting(0.0, "Height of the base frame above the ground, m", -1, 10)
     footprint_radius: float = setting(0.4, "Radius of the robot, m", 0.05, 5, live=True)
+    use_odom_topic: bool = setting(False, "Take the odometry from `odom`, in place of `/tf`")
     use_imu: bool = setting(False, "Take pitch and roll from `imu`, where odometry is planar")
     stamp_offset: float = setting(0.0, "Added to image stamps, s; negative if the driver stamps late", -5, 5, live=True)
     body_mask: str = setting("", "A picture of the camera's view, white where it shows the robot and black elsewhere")
@@ -78,6 +84,7 @@ class Settings(Document):
     max_range: float = setting(8.0, "Ground farther from a sensor is not mapped, m", 1, 25)
     costmap_size: float = setting(20.0, "Side of `terrain/costmap`, m", 4, 50)
     map_memory: float = setting(48.0, "Cap on remembered ground beyond the robot's surroundings, MB", 0, 4096)
+    terrain_map: str = setting("", "The file that `terrain/save` writes and, if it exists, that the map starts from")
     global_mask: bool = setting(False, "Publish `terrain/global_mask` and `terrain/filter_info`")
     use_map: bool = setting(True, "Give the global mask the geometry of `map`; otherwise it rolls with the robot")
     global_size: float = setting(80.0, "Side of the global mask without a map, m", 10, 400)
@@ -160,6 +167,11 @@ def node_sections(tree: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[s
             yield from node_sections(value, f"{prefix}/{str(key).strip('/')}")
 
 
+def section_matches(pattern: str, name: str) -> bool:
+    """Whether a section of a ROS parameter file, whose name may have wildcards, is for the node of this full name."""
+    return bool(re.fullmatch(re.escape(pattern).replace(r"/\*\*", "(/.*)?").replace(r"\*", "[^/]+"), name))
+
+
 def read_parameters(path: Path) -> dict[str, Any]:
     """Return this node's settings from a ROS parameter file, which other nodes may share."""
     sections = list(node_sections(read_yaml(path)))
@@ -170,4 +182,4 @@ def read_parameters(path: Path) -> dict[str, Any]:
     if not own and not shared:
         raise SettingsError(f"{path} has no `{NODE_NAME}: ros__parameters:` section")
     known = {k: v for values in shared for k, v in values.items() if k.partition(".")[0] in Settings.model_fields}
-    return known | {k: v for values in own.values() for k, v in values.items() if k != "use_sim_time"}
+    return known | {k: v for values in own.values() for k, v in values.items() if not k.startswith(ROS_OWN)}

@@ -12,7 +12,7 @@ from terrain_classifier.errors import GeometryError
 from terrain_classifier.geometry.camera import Calibration
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.rig import Attitude
-from terrain_classifier.geometry.transforms import FARTHEST, Transform, Vector
+from terrain_classifier.geometry.transforms import FARTHEST, Transform, Vector, placed
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED = "sensor_msgs/msg/CompressedImage"
@@ -21,6 +21,7 @@ CLOUD = "sensor_msgs/msg/PointCloud2"
 IMU = "sensor_msgs/msg/Imu"
 TF = "tf2_msgs/msg/TFMessage"
 OCCUPANCY_GRID = "nav_msgs/msg/OccupancyGrid"
+ODOMETRY = "nav_msgs/msg/Odometry"
 PATH = "nav_msgs/msg/Path"
 
 
@@ -31,7 +32,7 @@ class Plan(NamedTuple):
     def seen_from(self, target_from_plan: Array) -> Array:
         if not (np.abs(self.points) < FARTHEST).all():
             raise GeometryError("the plan has a pose that is not finite")
-        return self.points @ target_from_plan[:2, :2].T + target_from_plan[:2, 3]
+        return placed(target_from_plan, self.points)
 
 
 def stamp_of(message: Any) -> float:
@@ -73,6 +74,12 @@ def to_transforms(message: Any) -> list[Transform]:
         )
         for entry in message.transforms
     ]
+
+
+def to_odometry(message: Any) -> Transform:
+    position, rotation = message.pose.pose.position, _quaternion(message.pose.pose.orientation)
+    frames = message.header.frame_id, message.child_frame_id
+    return Transform(*frames, stamp_of(message), (position.x, position.y, position.z), rotation)
 
 
 def to_attitude(message: Any) -> Attitude:

@@ -12,6 +12,7 @@ from terrain_classifier.geometry.transforms import Transform, pose_matrix, quate
 from terrain_classifier.sources.simulation.scene import Ground, Scene, read_scene
 
 CALIBRATION = Calibration(640, 480, (430, 0, 322, 0, 430, 236, 0, 0, 1), (-0.22, 0.06, 0.001, -0.0005, 0))
+SMALL_CALIBRATION = Calibration(320, 240, (215, 0, 160.75, 0, 215, 117.75, 0, 0, 1), CALIBRATION.d)  # the same lens
 MOUNT = Transform("base_link", "camera_link", 0, (0.2, 0, 1.0), quaternion(pitch=math.radians(22)))
 OPTICAL = Transform("camera_link", "camera_optical", 0, (0, 0, 0), (-0.5, 0.5, -0.5, 0.5))
 BASE_FROM_CAMERA = pose_matrix(*MOUNT[3:]) @ LINK_FROM_OPTICAL
@@ -20,6 +21,9 @@ DEPTH_CALIBRATION = Calibration(320, 240, (200, 0, 159.5, 0, 200, 119.5, 0, 0, 1
 DEPTH_REACH, DEPTH_NOISE = 6.0, 0.004  # m, and m at 1 m; stereo's error grows with the square of the depth
 LIDAR = Transform("base_link", "lidar", 0, (0, 0, 0.8), quaternion())
 LIDAR_SPAN, LIDAR_REACH, LIDAR_NOISE = math.radians(22.5), 40.0, 0.01  # above and below the level; m; m
+LASER = Transform("base_link", "laser", 0, (0, 0, 0.3), quaternion())  # flat, as Nav2's obstacle layer takes it
+LASER_BEAMS, LASER_REACH = 360, 12.0
+SENSOR_NOISE = 2  # grey levels
 WHEEL = 0.3  # m ahead of and beside the base frame
 RANGES = np.geomspace(0.2, 60, 600, dtype=np.float32)  # m, at which uneven ground is sampled
 TEXELS = 512
@@ -38,18 +42,16 @@ def _textures(ground: Ground) -> list[Array]:
 class World:
     """Class ids here index `names`. It undistorts with OpenCV, so it can check our own camera model."""
 
-    def __init__(self, scene: Scene | None = None) -> None:
-        self.scene, self._rng = scene or read_scene(), np.random.default_rng(0)
+    def __init__(self, scene: Scene | None = None, calibration: Calibration = CALIBRATION) -> None:
+        self.scene, self.calibration, self._rng = scene or read_scene(), calibration, np.random.default_rng(0)
         self.names = [*self.scene.grounds, *(box.name for box in self.scene.boxes), self.scene.sky]
         self._atlas = np.vstack([texture for ground in self.scene.grounds.values() for texture in _textures(ground)])
         self._texels_per_metre = np.array([TEXELS / ground.size for ground in self.scene.grounds.values()], np.float32)
 
-        pixels = np.indices((CALIBRATION.width, CALIBRATION.height), np.float32).T.reshape(-1, 1, 2)
-        plane = cv2.undistortPoints(pixels, np.reshape(CALIBRATION.k, (3, 3)).astype(float), np.array(CALIBRATION.d))
-        optical = np.dstack(
-            [plane.reshape(CALIBRATION.height, -1, 2), np.ones((CALIBRATION.height, CALIBRATION.width))]
-        )
-        self._rays = optical.astype(np.float32)
+        c = calibration
+        pixels = np.indices((c.width, c.height), np.float32).T.reshape(-1, 1, 2)
+        plane = cv2.undistortPoints(pixels, np.reshape(c.k, (3, 3)).astype(float), np.array(c.d))
+        self._rays = np.dstack([plane.reshape(c.height, -1, 2), np.ones((c.height, c.width))]).astype(np.float32)
 
     def robot(self, seconds: float) -> tuple[float, float, float]:
         """Return x, y and yaw."""
@@ -82,7 +84,7 @@ class World:
         grounds = np.minimum(ids, len(self.scene.grounds) - 1)
         scale = self._texels_per_metre[grounds]
         across, down = (np.abs((axis * scale) % (2 * TEXELS - 2) - TEXELS + 1) for axis in (north, east))
-        texels = reach**1.5 / CALIBRATION.k[0] * self._texels_per_metre.mean()
+        texels = reach**1.5 / self.calibration.k[0] * self._texels_per_metre.mean()
         down += TEXELS * (grounds * len(BLURS) + np.searchsorted(BLURS[:-1], 0.4 * texels))
         rgb = cv2.remap(self._atlas, across, down, cv2.INTER_LINEAR)
 
@@ -91,6 +93,17 @@ class World:
         rgb[is_sky] = (1 - blueness) * (205, 220, 240) + blueness * (120, 165, 235)
         rgb[is_box] = FACE_COLOURS[face[is_box]] * (1 - 0.45 * (height[is_box, None] % 0.2 < 0.03))
         return rgb, ids
+
+    def photograph(self, x: float, y: float, yaw: float) -> Array:
+        """Return the camera's image with its noise, so that no two are the same."""
+        rgb = self.render(x, y, yaw)[0]
+        return cv2.add(rgb, self._rng.integers(0, SENSOR_NOISE + 1, rgb.shape, np.uint8))
+
+    def laser(self, x: float, y: float, yaw: float) -> Array:
+        """Return the flat scan's ranges, anticlockwise from ahead, with infinity for no return."""
+        turn = np.arange(LASER_BEAMS, dtype=np.float32)[None] * (math.tau / LASER_BEAMS)
+        reach = self._look(x, y, yaw, np.dstack([np.cos(turn), np.sin(turn), 0 * turn]), pose_matrix(*LASER[3:]))[1][0]
+        return np.where(reach < LASER_REACH, reach, np.inf)
 
     def depth(self, x: float, y: float, yaw: float) -> Array:
         """Return the depth camera's image in metres, with 0 for no reading."""
