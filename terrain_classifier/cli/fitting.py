@@ -53,42 +53,65 @@ def train(
 
 
 @click.command()
-@click.argument("data", metavar="[DATA_OR_BAG]", type=EXISTING, required=False)
-@click.option("--out", type=FOLDER, required=True, help="The new model's folder.")
-@click.option("--model", default="cnn_forest", help=MODEL_HELP)
+@click.argument("data", metavar="[BAG_OR_FOLDER]...", type=EXISTING, nargs=-1)
+@click.option("--out", type=FOLDER, required=True, help="The new model's folder. OUT.report gets the page of changes.")
+@click.option("--model", help=MODEL_HELP)
 @click.option(
     "--add",
     type=EXISTING,
     metavar="YAML",
     help="New classes, with their costs. One without labels is known by its description.",
 )
-@options.truth_option
+@click.option(
+    "--truth", "truths", multiple=True, help="A bag's labels: a topic, a folder of masks or polygons, or time spans."
+)
 @options.labels_option
-@options.image_option
+@click.option("--image", "images", multiple=True, metavar="TOPIC", help="A camera's topic; by default every camera.")
+@click.option("--no-range", is_flag=True, help="Leave out the bag's depth or lidar.")
+@click.option("--no-teacher", is_flag=True, help="Learn from labels and the drive alone, without PyTorch.")
+@options.settings_options
 @options.overwrite_option
 def adapt(
-    data: Path | None,
+    data: tuple[Path, ...],
     out: Path,
-    model: str,
+    model: str | None,
     add: Path | None,
-    truth: str | None,
+    truths: tuple[str, ...],
     labels: str | None,
-    image: str | None,
+    images: tuple[str, ...],
+    no_range: bool,
+    no_teacher: bool,
+    params: Path | None,
+    changes: tuple[str, ...],
     overwrite: bool,
 ) -> None:
-    """Refit a model on a few labelled frames, or give it a new class."""
+    """Learn a site from bags, video or photos, with or without labels. Or give a model a new class."""
+    from terrain_classifier.evaluation.changes import write_changes
     from terrain_classifier.methods.model import check_destination, load_model, save_model
-    from terrain_classifier.training.adapt import Site, adapt_model
+    from terrain_classifier.sources.bags.topics import Choice
+    from terrain_classifier.training.adapting.adapt import adapt_model
+    from terrain_classifier.training.adapting.reading import Inputs
     from terrain_classifier.training.card import model_card
     from terrain_classifier.training.describing.descriptions import read_new_classes
 
     if not (data or add):
-        raise click.UsageError("give labelled frames, or --add, or both")
+        raise click.UsageError("give a bag or a folder of photos, or --add, or both")
     check_destination(out, overwrite)
-    site = Site(data, truth, image, labels) if data else None
-    adapted, notes = adapt_model(load_model(model), site, read_new_classes(add) if add else {})
-    save_model(adapted, model_card(out.resolve().name, adapted.manifest), out, overwrite)
-    click.echo("\n".join([*notes, f"Wrote {out}"]))
+    settings, name = options.read_settings(params, changes, model=model), out.resolve().name
+    inputs = Inputs(data, truths, labels, Choice(images=images, no_range=no_range))
+    added = read_new_classes(add) if add else {}
+    result = adapt_model(load_model(settings.model), inputs, added, settings, options.warn, not no_teacher)
+    click.echo("\n".join(result.notes))
+    if result.model:
+        save_model(result.model, model_card(name, result.model.manifest), out, overwrite)
+        click.echo(f"Wrote {out}")
+    if result.lesson:
+        report = Path(f"{out.resolve()}.report")
+        click.echo(f"Wrote {write_changes(report, name, result.lesson, result.notes, settings.min_confidence)}")
+    if not result.model:
+        raise click.ClickException(
+            "no model was written. Check that the labels are right and agree with each other, or label more images"
+        )
 
 
 @click.command()

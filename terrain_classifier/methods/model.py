@@ -20,7 +20,7 @@ from terrain_classifier.common.files import Document, locate, replacing, validat
 from terrain_classifier.common.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
 from terrain_classifier.errors import ModelError, SettingsError
 
-FORMAT_VERSION = 2  # it only adds to version 1, whose models are read as they are
+FORMAT_VERSION = 3  # each version only adds to the last, so older models are read as they are
 MANIFEST = "manifest.json"
 CARD = "README.md"
 
@@ -30,7 +30,7 @@ PartName = Annotated[str, Field(pattern=r"^[a-z_]+\.(onnx|npz)$")]
 
 
 class Manifest(Document):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     method: Method
     classes: Classes
     columns: Columns

@@ -14,6 +14,7 @@ from terrain_classifier.training.svm import fit_svm, grid_search
 BANK = "bank.npz"
 BANK_PATCHES, BANK_VALUES = 30_000, 4_000_000
 SITE_DOUBT = 0.05
+LEAST_FAMILIAR = 20  # patches
 
 
 def with_head(model: Model, patches: Patches, weights: Array, options: Head, seed: int) -> Model:
@@ -31,12 +32,12 @@ def with_doubt(model: Model, patches: Patches, options: Doubt) -> Model:
     return model.changed(familiar={c.name: least for c in model.manifest.classes if c.name in options.classes})
 
 
-def familiar_with(model: Model, site: Patches) -> Model:
-    """Stop doubting the ground that a site has labelled."""
+def familiar_with(model: Model, site: Patches, share: float = SITE_DOUBT) -> Model:
+    """Stop doubting all but a share of the ground that a site has labelled."""
     familiar = dict(model.manifest.familiar)
     for entry, labelled in zip(model.manifest.classes, site.allowed.T, strict=True):
-        if entry.name in familiar and labelled.any():
-            weak = float(np.quantile(strength(site.features[labelled]), SITE_DOUBT))
+        if entry.name in familiar and labelled.sum() >= LEAST_FAMILIAR:
+            weak = float(np.quantile(strength(site.features[labelled]), share))
             familiar[entry.name] = max(min(familiar[entry.name], weak), 1e-9)
     return model.changed(familiar=familiar)
 

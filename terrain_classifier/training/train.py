@@ -2,14 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from terrain_classifier.common.files import replacing
-from terrain_classifier.errors import InputError, TerrainError
+from terrain_classifier.errors import InputError
 from terrain_classifier.methods.bovw import CODEBOOK
 from terrain_classifier.methods.classifier import open_extractor
 from terrain_classifier.methods.cnn_forest import NETWORK
@@ -18,6 +17,7 @@ from terrain_classifier.methods.model import Manifest, Model
 from terrain_classifier.training.calibration import Trial
 from terrain_classifier.training.codebooks import fit_codebook
 from terrain_classifier.training.corpus import Frame
+from terrain_classifier.training.extra import needing_the_extra
 from terrain_classifier.training.fusion import fit_fusion
 from terrain_classifier.training.heads import with_bank, with_doubt, with_head
 from terrain_classifier.training.patches import LabelledView, Patches, draw_views, sample_patches
@@ -42,16 +42,8 @@ def fingerprint(frames: Sequence[Frame], *texts: str) -> str:
     return digest.hexdigest()[:16]
 
 
-@contextmanager
-def _needing_the_extra(job: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise TerrainError(f"{job} needs {error.name}; install this package with its [train] extra") from error
-
-
 def _fit_network(frames: Sequence[Frame], recipe: Recipe, checkpoint: Path) -> bytes:
-    with _needing_the_extra("training a network"):
+    with needing_the_extra("training a network"):
         from terrain_classifier.training.network.fit import exported, fit_network
 
         return exported(fit_network(frames, recipe, checkpoint), frames, recipe)
@@ -63,7 +55,7 @@ def taught(frames: Sequence[Frame], recipe: Recipe, work: Path) -> Sequence[Fram
     imitated = recipe.network.teacher if recipe.method == "cnn_forest" else None
     if not (labelling or imitated):
         return frames
-    with _needing_the_extra("the teacher"):
+    with needing_the_extra("the teacher"):
         from terrain_classifier.training.network.teacher import Teacher
 
         if labelling:

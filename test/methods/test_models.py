@@ -63,7 +63,7 @@ def test_a_model_saved_in_format_1_adapts(cli, swatches, tmp_path):
     (tmp_path / "new.yaml").write_text("scree: {cost: 80, speed: 30}")
     cli("adapt", swatches, "--model", SAVED / "format_1", "--add", tmp_path / "new.yaml", "--out", tmp_path / "new")
     manifest = Classifier.load(tmp_path / "new").manifest
-    assert (manifest.format_version, manifest.classes[-1].name, manifest.familiar) == (2, "scree", {})
+    assert (manifest.format_version, manifest.classes[-1].name, manifest.familiar) == (3, "scree", {})
 
 
 def spoiled(rgb, kind):
@@ -107,7 +107,7 @@ def test_the_shipped_models_are_small_and_run_without_the_training_libraries():
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
-        ({"format_version": 3}, "upgrade"),
+        ({"format_version": 4}, "upgrade"),
         ({"checksums": {"../secret.npz": ""}}, "pattern"),
         ({"checksums": {"svm.npz": "0"}}, "checksum"),
         ({"checksums": {}}, "lists no"),

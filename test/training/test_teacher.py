@@ -28,7 +28,7 @@ def colour_teacher(monkeypatch):
         features = np.sin(colours / colours.mean(axis=2, keepdims=True) @ matrix)
         return (features + rng.normal(0, 0.5, features.shape)).astype(np.float16)
 
-    monkeypatch.setattr(tokens, "_tokens", of_colour)
+    monkeypatch.setattr(tokens, "frame_tokens", of_colour)
 
 
 def tinted(*tints):

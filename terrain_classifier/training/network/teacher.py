@@ -45,6 +45,25 @@ def completed(truth: Truth, probabilities: Array, options: Labelling) -> Truth:
     return Truth(np.where(kept[truth.values], given_ids[truth.values], guesses), distinct)
 
 
+def labelled_tokens(
+    frames: Sequence[Frame], grids: Sequence[Array], named: NamedClusters | None, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return a balanced sample of each frame's tokens, and the classes that its label or else its cluster allows."""
+    inputs, labels = [], []
+    for frame, grid in zip(frames, grids, strict=True):
+        allowed = np.pad(frame.truth.allowed(*grid.shape[:2]), ((0, 0), (0, 0), (0, 1)))  # last comes unknown
+        if named and not frame.is_swatch:
+            allowed = np.where(allowed.any(axis=2, keepdims=True), allowed, named.allowed(grid))
+        labelled = allowed.any(axis=2)
+        if labelled.any():
+            odds = balancing_weights(allowed[labelled], 1).astype(float)
+            count = min(len(odds), SWATCH_SAMPLES if frame.is_swatch else SCENE_SAMPLES)
+            chosen = rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
+            inputs.append(grid[labelled][chosen])
+            labels.append(allowed[labelled][chosen])
+    return np.concatenate(inputs), np.concatenate(labels)
+
+
 class Teacher:
     """Its head is fitted on the labels of `frames`, and on named clusters where those have none."""
 
@@ -53,19 +72,8 @@ class Teacher:
     ) -> None:
         named = NamedClusters.read(clusters, recipe.names) if clusters else None
         grids, rng = teacher_tokens(name, frames, cache), np.random.default_rng(recipe.seed)
-        inputs, labels = [], []
-        for frame, grid in zip(frames, grids, strict=True):
-            allowed = np.pad(frame.truth.allowed(*grid.shape[:2]), ((0, 0), (0, 0), (0, 1)))  # last comes unknown
-            if named and not frame.is_swatch:
-                allowed = np.where(allowed.any(axis=2, keepdims=True), allowed, named.allowed(grid))
-            labelled = allowed.any(axis=2)
-            if labelled.any():
-                odds = balancing_weights(allowed[labelled], 1).astype(float)
-                count = min(len(odds), SWATCH_SAMPLES if frame.is_swatch else SCENE_SAMPLES)
-                chosen = rng.choice(len(odds), count, replace=False, p=odds / odds.sum())
-                inputs.append(grid[labelled][chosen])
-                labels.append(allowed[labelled][chosen])
-        features, allowed = np.concatenate(inputs).astype(np.float32), np.concatenate(labels)
+        features, allowed = labelled_tokens(frames, grids, named, rng)
+        features = features.astype(np.float32)
 
         mean = features.mean(axis=0)
         features -= mean

@@ -14,7 +14,9 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
 from terrain_classifier.common.progress import progress
 from terrain_classifier.training.corpus import Frame
+from terrain_classifier.training.extra import TeacherError
 
+CPU_INFO = Path("/proc/cpuinfo")
 TOKEN = 14  # pixels
 SCENE_TOKENS = 640
 SWATCH_TOKENS = 49
@@ -22,19 +24,30 @@ IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_DEVIATION = (58.395, 57.12, 57.375)
 
 
+@cache
 def fast_dtype() -> torch.dtype:
     """Return bfloat16 where the processor computes in it, which about halves the time."""
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    return torch.bfloat16 if CPU_INFO.exists() and "avx512_bf16" in CPU_INFO.read_text() else torch.float32
 
 
 @cache
 def _transformer(name: str) -> Any:
+    """Load it from the Hugging Face cache if it is there, so that only the first run needs the network."""
+    from huggingface_hub import try_to_load_from_cache
     from transformers import AutoModel
 
-    return AutoModel.from_pretrained(name).eval().to(fast_dtype())
+    is_cached = not Path(name).is_dir() and isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    try:
+        return AutoModel.from_pretrained(name, local_files_only=is_cached).eval().to(fast_dtype())
+    except OSError as error:
+        raise TeacherError(
+            f"the teacher's weights, {name}, could not be downloaded from huggingface.co. Run this once while online, "
+            "or copy ~/.cache/huggingface from a computer that has"
+        ) from error
 
 
-def _tokens(name: str, frame: Frame) -> Array:
+def frame_tokens(name: str, frame: Frame) -> Array:
+    """Return rows × columns × features."""
     height, width = frame.rgb.shape[:2]
     scale = ((SWATCH_TOKENS if frame.is_swatch else SCENE_TOKENS) / (height * width)) ** 0.5
     rows, columns = round(height * scale), round(width * scale)
@@ -52,6 +65,6 @@ def teacher_tokens(name: str, frames: Sequence[Frame], cache_folder: Path) -> li
         path = cache_folder / f"{hashlib.sha1(name.encode() + frame.rgb.tobytes()).hexdigest()}.npy"
         if not path.exists():
             with replacing(path) as scratch:
-                np.save(scratch, _tokens(name, frame))
+                np.save(scratch, frame_tokens(name, frame))
         grids.append(np.load(path))
     return grids

@@ -1,0 +1,210 @@
+"""Reading a bag in one pass, with only the last few metres of it in memory."""
+
+import math
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.progress import progress
+from terrain_classifier.errors import GeometryError, InputError
+from terrain_classifier.features.frame import shrink, working_frame
+from terrain_classifier.geometry.rig import Viewpoint
+from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
+from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.messages import is_rectified, stamp_of, to_calibration
+from terrain_classifier.sensors.range import RangeStream, open_range_sensors
+from terrain_classifier.sensors.stream import WAIT
+from terrain_classifier.sources.bags.bag import Bag
+from terrain_classifier.sources.bags.topics import Wiring, wired_settings
+from terrain_classifier.sources.datasets.label_map import Truth
+from terrain_classifier.sources.frames import frame_name
+from terrain_classifier.sources.truth import Moment, TruthSource
+from terrain_classifier.training.adapting import evidence
+from terrain_classifier.training.adapting.samples import Sample, look, make_sample, unlabelled_frame
+from terrain_classifier.training.adapting.site import Site
+from terrain_classifier.training.adapting.track import Track
+from terrain_classifier.training.corpus import WIDEST
+
+# An image is looked at when the robot has moved or turned this far, or has stood this long.
+KEY_DISTANCE, KEY_TURN, KEY_SECONDS = 0.4, math.radians(15), 1.0
+SHORTEST_PERIOD = 0.18  # s
+WINDOW = 25  # images of a camera that wait for the track ahead, and as many that are kept after that
+SAME_MOMENT = 0.2  # s between a scan and an image
+FOOTPRINT_SHARE = 0.7  # of the footprint's radius, which surely passed over the ground
+
+Scans = list[tuple[RangeStream, Any]]
+
+
+@dataclass
+class _Camera:
+    """One camera's place in the bag."""
+
+    stream: CameraStream
+    last_key: tuple[float, float, float] = (-math.inf, 0, 0)  # the time, the distance travelled and the yaw
+    waiting: deque[tuple[evidence.View, Callable[[], None]]] = field(default_factory=deque)
+    done: deque[evidence.View] = field(default_factory=lambda: deque(maxlen=WINDOW))
+
+    @property
+    def views(self) -> list[evidence.View]:
+        return [*self.done, *(view for view, _ in self.waiting)]
+
+    def release(self, keep: int) -> None:
+        while len(self.waiting) > keep:
+            view, offer = self.waiting.popleft()
+            offer()
+            self.done.append(view)
+
+
+class DriveReader:
+    """Offers a bag's images to a site, each with what the drive says of it. `truths` label the first camera's."""
+
+    def __init__(self, bag: Bag, wiring: Wiring, truths: Sequence[TruthSource], site: Site) -> None:
+        self._bag, self._wiring, self._truths, self._site = bag, wiring, truths, site
+        self._settings = settings = wired_settings(bag, wiring, site.settings)
+        self._cameras = {stream.topic: _Camera(stream) for stream in open_cameras(settings)}
+        self._range_sensors = {sensor.topic: sensor for sensor in open_range_sensors(settings)}
+        self._track = Track(settings)
+        self._scans: dict[str, tuple[RangeStream, Any]] = {}  # each sensor's newest
+        self._delayed: deque[tuple[float, Callable[[], None]]] = deque()  # work that waits for transforms
+        self._unplaced, self._placed = Counter[str](), 0
+
+    def read(self) -> None:
+        wiring, numbers, start = self._wiring, defaultdict[str, int](int), None
+        topics = wiring.topics - {topic for topic, role in wiring.roles.items() if role in ("plan", "map")}
+        streams = {topic: camera.stream for topic, camera in self._cameras.items()} | self._range_sensors
+        count = sum(self._bag.counts[topic] for topic in topics)
+        for topic, now, message in progress(self._bag.messages(topics), "reading", "message", count):
+            while self._delayed and not 0 <= now - self._delayed[0][0] < WAIT:
+                self._delayed.popleft()[1]()
+            if topic in self._cameras:
+                start = now if start is None else start
+                self._image(self._cameras[topic], message, Moment(numbers[topic], stamp_of(message), now, start))
+                numbers[topic] += 1
+            elif topic in self._range_sensors:
+                self._scans[topic] = self._range_sensors[topic], message
+            elif topic not in wiring.roles:
+                for sensor in (sensor for sensor, source in wiring.calibrations.items() if source == topic):
+                    streams[sensor].calibration = to_calibration(message, is_rectified(sensor))
+            elif self._track.observe(wiring.roles[topic], message, now):
+                self._end_stretch()
+        while self._delayed:
+            self._delayed.popleft()[1]()
+        self._end_stretch()
+        if self._unplaced.total() > self._placed:
+            self._site.warn(f"the drive teaches little or nothing: {self._unplaced.most_common(1)[0][0]}")
+
+    def _end_stretch(self) -> None:
+        for camera in self._cameras.values():
+            camera.release(0)
+            camera.done.clear()
+        self._track.start_over()
+
+    def _image(self, camera: _Camera, message: Any, moment: Moment) -> None:
+        is_first = camera.stream.topic == self._wiring.images[0]
+        name = f"{camera.stream.name}/" * (len(self._cameras) > 1) + frame_name(moment.number)
+        for source in self._truths if is_first else ():
+            if truth := self._site.truth_of(source(moment)):
+                self._later(moment.time, self._labelled, camera.stream, message, name, truth)
+        then, travelled, yaw = camera.last_key
+        has_moved = self._track.travelled - travelled >= KEY_DISTANCE
+        has_moved |= abs(math.remainder(self._track.yaw - yaw, math.tau)) >= KEY_TURN
+        if not 0 <= moment.time - then < (SHORTEST_PERIOD if has_moved else KEY_SECONDS):
+            camera.last_key = moment.time, self._track.travelled, self._track.yaw
+            self._later(moment.time, self._key_image, camera, message, name, list(self._scans.values()))
+
+    def _later(self, now: float, work: Callable[..., None], *arguments: Any) -> None:
+        def run() -> None:
+            try:
+                work(*arguments)
+            except InputError as error:
+                self._site.complain(f"{self._bag.path}: {error}")
+
+        self._delayed.append((now, run))
+
+    def _turns(self, stream: CameraStream, message: Any) -> int:
+        return stream.turns(self._track.rig, message.header.frame_id, self._settings)
+
+    def _labelled(self, stream: CameraStream, message: Any, name: str, truth: Truth) -> None:
+        turns = self._turns(stream, message)
+        upright = Truth(np.ascontiguousarray(np.rot90(truth.values, turns)), truth.sets)
+        self._site.offer_labelled(name, upright, lambda: turned(decode_image(message, WIDEST), turns).copy())
+
+    def _key_image(self, camera: _Camera, message: Any, name: str, scans: Scans) -> None:
+        site, stream, rig, settings = self._site, camera.stream, self._track.rig, self._settings
+        rgb, turns = decode_image(message, WIDEST), self._turns(stream, message)
+        frame = unlabelled_frame(turned(rgb, turns).copy(), len(site.labels.classes))
+        working = working_frame(frame.rgb, site.classifier.manifest.columns)
+        result, vector = look(site.classifier, working)
+        image = LabelledImage(
+            stamp_of(message), message.header.frame_id, rgb.shape[1::-1], turned_result(result, -turns)
+        )
+        working = turned(working, -turns)
+        result = stream.screen(image, working, rig, site.profile, settings).result
+        sample = make_sample(name, frame, turned_result(result, turns))
+        try:
+            viewpoint = stream.viewpoint(rig, image.stamp, image.frame_id, settings)
+            model = stream.model(image.size, settings.of_camera(stream.name))
+        except GeometryError as error:
+            self._unplaced[str(error) if self._wiring.roles else "the bag has no transforms and no odometry"] += 1
+            site.varied.offer(result, vector, lambda: sample)
+            return
+        colours = np.log(cv2.blur(shrink(working, *result.labels.shape[::-1]), (3, 3)) + np.float32(8))
+        view = evidence.View(model, viewpoint, colours, result.probabilities, result.confidence > 0)
+        placed = self._placed_scans(scans, image.stamp)
+
+        def offer() -> None:
+            site.varied.offer(result, vector, lambda: self._explained(sample, turns, view, camera.views, placed))
+
+        if rig.has_odometry:
+            self._placed += 1
+        else:
+            self._unplaced[f"nothing joins '{settings.odom_frame}' to '{settings.base_frame}'"] += 1
+        camera.waiting.append((view, offer))
+        camera.release(WINDOW if rig.has_odometry else 0)
+
+    def _placed_scans(self, scans: Scans, stamp: float) -> list[tuple[RangeStream, Any, Viewpoint]]:
+        placed = []
+        for sensor, message in scans:
+            if abs(stamp_of(message) - stamp) < SAME_MOMENT:
+                with suppress(GeometryError):
+                    place = sensor.viewpoint(
+                        self._track.rig, stamp_of(message), message.header.frame_id, self._settings
+                    )
+                    placed.append((sensor, message, place))
+        return placed
+
+    def _explained(
+        self,
+        sample: Sample,
+        turns: int,
+        view: evidence.View,
+        others: list[evidence.View],
+        scans: list[tuple[RangeStream, Any, Viewpoint]],
+    ) -> Sample:
+        settings, is_ground, reach = self._settings, self._site.is_ground, self._settings.max_range
+        points = evidence.track_points(view, self._track.points, FOOTPRINT_SHARE * settings.footprint_radius, reach)
+        driven = evidence.driven_patches(view, points, others, is_ground)
+        belief, seen_nearer = evidence.seen_from_near(view, others, is_ground, reach)
+        tall = np.zeros_like(driven)
+        for sensor, message, place in scans:
+            try:
+                survey = sensor.survey(sensor.read(message, settings), place, settings, self._site.profile.limits, 0)
+            except (InputError, GeometryError) as error:
+                self._site.complain(f"{sensor.topic}: {error}")
+                continue
+            tall |= evidence.tall_patches(view, survey, settings.resolution) if survey else False
+        # What is both is tall grass, or someone on the track. Neither signal can tell which.
+        layers: dict[str, Array] = {
+            "belief": belief,
+            "seen_nearer": seen_nearer,
+            "driven": driven & ~tall,
+            "tall": tall & ~driven,
+        }
+        upright: dict[str, Any] = {name: np.rot90(layer, turns) for name, layer in layers.items()}
+        return replace(sample, **upright)

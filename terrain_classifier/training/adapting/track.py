@@ -1,0 +1,60 @@
+"""Where a bag's robot and its sensors were."""
+
+import math
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.settings import Settings
+from terrain_classifier.errors import GeometryError
+from terrain_classifier.geometry.rig import Rig
+from terrain_classifier.sensors import messages
+
+PERIOD = 0.05  # s between looks at the odometry
+STEP, LONGEST_GAP = 0.1, 1.5  # m between points; across a longer gap the way is not known
+POINTS = 400  # so about 40 m, over which odometry drifts little
+
+
+class Track:
+    """The transforms, and the last stretch of ground that the robot has driven over."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._now, self._looked = settings, 0.0, -math.inf
+        self._points: deque[Array] = deque(maxlen=POINTS)
+        self.rig = Rig(lambda: self._now)
+        self.travelled = self.yaw = 0.0
+
+    @property
+    def points(self) -> Array:
+        return np.reshape(self._points, (-1, 3))
+
+    def observe(self, role: str, message: Any, now: float) -> bool:
+        """Take a message of transforms, odometry or an IMU. Return whether the odometry has jumped."""
+        self._now, rig, settings, has_jumped = now, self.rig, self._settings, False
+        for transform in messages.to_transforms(message) if role in ("tf", "tf_static") else ():
+            with suppress(GeometryError):
+                has_jumped |= rig.add_transform(transform, role == "tf_static", settings)
+        with suppress(GeometryError):
+            if role == "odom":
+                has_jumped = rig.add_odometry(messages.to_odometry(message), settings)
+            elif role == "imu":
+                rig.add_attitude(messages.to_attitude(message), settings)
+            if rig.has_odometry and not has_jumped and not 0 <= now - self._looked < PERIOD:
+                motion, self._looked = rig.motion(settings), now
+                self.yaw = motion.yaw
+                self._extend(np.append(motion.position, motion.ground_level))
+        return has_jumped
+
+    def start_over(self) -> None:
+        self._points.clear()
+
+    def _extend(self, point: Array) -> None:
+        gap = math.dist(self._points[-1], point) if self._points else math.inf
+        if STEP <= gap <= LONGEST_GAP:
+            self._points.extend(np.linspace(self._points[-1], point, round(gap / STEP) + 1)[1:])
+        elif gap > LONGEST_GAP:
+            self._points.append(point)
+        self.travelled += gap if STEP <= gap < math.inf else 0
