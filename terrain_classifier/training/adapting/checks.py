@@ -1,20 +1,22 @@
 """Measuring an adaptation by cross-validation: each image is judged by a trial model that was not fitted on it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.training.adapting.patches import Evidence, evidence_of
+from terrain_classifier.training.adapting.patches import Evidence, SitePatches
 from terrain_classifier.training.adapting.refit import MOST_LOST
 from terrain_classifier.training.adapting.samples import Sample
-from terrain_classifier.training.adapting.targets import pooled
+from terrain_classifier.training.adapting.targets import Targets
 
 FOLDS = 3
 LEAST_PATCHES = 100  # for a measure without labels
-SLACK = 1.0  # points by which such a measure may fall, since what it is held against is often wrong itself
+# Points by which a measure may fall. What it is held against is often wrong itself: a patch on a tall thing's outline
+# is half ground, and the model-labelled patches are partly the old model's own answers.
+SLACK = {Evidence.LABEL: 0, Evidence.DRIVEN: 1, Evidence.TALL: 10, Evidence.SEEN_NEARER: 3, Evidence.NONE: 3}
 ACCURACY = "accuracy on your labels"
 NAMES = {
     Evidence.LABEL: ACCURACY,
@@ -55,24 +57,20 @@ def assign_folds(samples: Sequence[Sample]) -> Array:
     return folds
 
 
-def site_measures(judged: Sequence[tuple[Sample, Array, Array]], roles: Array, teacher_weight: float) -> list[Measure]:
-    """`judged` has samples with their labels before and after. Only the user's own labels measure accuracy."""
+def site_measures(patches: SitePatches, targets: Targets, judged: Mapping[int, Sequence[Array]]) -> list[Measure]:
+    """`judged` has, by sample, the probabilities before and after. Only the user's own labels measure accuracy."""
+    kinds = np.where(patches.is_taught & (patches.evidence == Evidence.SEEN_NEARER), Evidence.NONE, patches.evidence)
+    wanted = np.eye(patches.allowed.shape[1], dtype=bool)[targets.probabilities.argmax(axis=1)]
+    wanted = np.where((kinds >= Evidence.TALL)[:, None], patches.allowed, wanted)
+    is_counted = ~patches.is_augmented & (patches.is_taught | (kinds > Evidence.NONE))
     counts = np.zeros((len(Evidence), 3))  # patches, and those that agreed before and after
-    for sample, *labels in judged:
-        kinds, allowed = evidence_of(sample, roles)
-        guess = sample.belief
-        if sample.taught is not None:
-            guess = pooled(guess, sample.taught, teacher_weight, roles[: guess.shape[2]])
-            kinds[kinds == Evidence.SEEN_NEARER] = Evidence.NONE
-        is_guessed = kinds < Evidence.TALL
-        allowed[is_guessed] = np.eye(len(roles), dtype=bool)[guess.argmax(axis=2)[is_guessed]]
-        counted = (kinds > Evidence.NONE) | (sample.visible & (sample.taught is not None))
-        agreed = [np.take_along_axis(allowed, each[..., None], axis=2)[..., 0] for each in labels]
-        for column, chosen in enumerate([counted, *(counted & each for each in agreed)]):
-            counts[:, column] += np.bincount(kinds[chosen], minlength=len(Evidence))
+    for number, opinions in judged.items():
+        rows = np.flatnonzero(is_counted & (patches.sample == number))
+        agreed = [wanted[rows, each.argmax(axis=2).take(patches.place[rows])] for each in opinions]
+        counts += np.transpose([np.bincount(kinds[rows], each, len(Evidence)) for each in (None, *agreed)])
     percent = np.round(100 * counts / np.maximum(counts[:, :1], 1), 1).tolist()
     return [
-        Measure(name, percent[kind][1], percent[kind][2], 0 if name == ACCURACY else SLACK)
+        Measure(name, percent[kind][1], percent[kind][2], SLACK[kind])
         for kind, name in NAMES.items()
         if counts[kind, 0] >= (1 if name == ACCURACY else LEAST_PATCHES)
     ]

@@ -189,7 +189,7 @@ class DriveReader:
     ) -> Sample:
         settings, is_ground, reach = self._settings, self._site.is_ground, self._settings.max_range
         points = evidence.track_points(view, self._track.points, FOOTPRINT_SHARE * settings.footprint_radius, reach)
-        driven = evidence.driven_patches(view, points, others, is_ground)
+        driven = evidence.driven_patches(view, points, others, is_ground, self._site.is_plant)
         belief, seen_nearer = evidence.seen_from_near(view, others, is_ground, reach)
         tall = np.zeros_like(driven)
         for sensor, message, place in scans:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -60,6 +61,15 @@ class View:
         return np.where(self.visible.take(patches), patches, -1)
 
 
+class NearestLook(NamedTuple):
+    """For each patch, how its place looks in another view."""
+
+    probabilities: Array
+    has_same_hue: Array
+    has_same_shade: Array
+    distance: Array  # as a share of the patch's own
+
+
 def _track_heights(view: View, track: Array, half_width: float, reach: float) -> Array:
     """Return a raster round the camera of the driven ground's height relative to it, and NaN elsewhere."""
     middle = math.ceil(reach / CELL) + 1
@@ -96,11 +106,8 @@ def plane_points(view: View, reach: float) -> Array:
     return np.where(is_trusted[:, None], view.position + rays * distances[:, None], np.nan)
 
 
-def nearest_look(view: View, points: Array, others: Sequence[View]) -> tuple[Array, Array, Array]:
-    """Find each patch's point in the other view that is nearest to it.
-
-    Return the probabilities there, whether the colour is the same, and that view's distance as a share of this one's.
-    """
+def nearest_look(view: View, points: Array, others: Sequence[View]) -> NearestLook:
+    """Find each patch's point in the other view that is nearest to it."""
     own_colours, distances = view.colours.reshape(-1, 3), np.full(len(points), np.inf)
     colours, probabilities = own_colours + np.inf, view.probabilities.reshape(len(points), -1).copy()
     for other in others:
@@ -112,20 +119,22 @@ def nearest_look(view: View, points: Array, others: Sequence[View]) -> tuple[Arr
     with np.errstate(invalid="ignore"):
         change = colours - own_colours
         shade = change.mean(axis=1)
-        is_same = (np.abs(shade) < SHADE) & (np.abs(change - shade[:, None]).max(axis=1) < HUE)
-    return probabilities, is_same, distances / np.linalg.norm(points - view.position, axis=1)
+        has_same_hue, has_same_shade = np.abs(change - shade[:, None]).max(axis=1) < HUE, np.abs(shade) < SHADE
+    share = distances / np.linalg.norm(points - view.position, axis=1)
+    return NearestLook(probabilities, has_same_hue, has_same_shade, share)
 
 
-def driven_patches(view: View, points: Array, others: Sequence[View], is_ground: Array) -> Array:
-    """Return which patches show driven ground, given their `track_points`.
+def driven_patches(view: View, points: Array, others: Sequence[View], is_ground: Array, is_plant: Array) -> Array:
+    """Return which patches show driven ground, given their `track_points`. The last two arguments are by class.
 
     Someone who walks ahead of the robot is on its track too. So a patch that seems upright counts only if its place
-    looks the same from nearer.
+    looks the same from nearer. Plants stay where they are, and their shade changes with the view, so less is asked.
     """
-    on_track, ground = ~np.isnan(points[:, 0]), view.probabilities.reshape(len(points), -1) @ is_ground
-    near, is_same, _ = nearest_look(view, points, others)
-    is_still = is_same & ~((ground < 1 - SURE) & (near @ is_ground > SURE))
-    seems_upright = on_track & (ground < 0.5)
+    own, near = view.probabilities.reshape(len(points), -1), nearest_look(view, points, others)
+    on_track, ground = ~np.isnan(points[:, 0]), own @ is_ground
+    has_left = (ground < 1 - SURE) & (near.probabilities @ is_ground > SURE)
+    is_still = near.has_same_hue & (is_plant[own.argmax(axis=1)] | (near.has_same_shade & ~has_left))
+    seems_upright = on_track & ~is_ground[own.argmax(axis=1)]
     if is_still[seems_upright].sum() < LEAST_STILL * seems_upright.sum():
         is_still[:] = False
     return (on_track & (is_still | ~seems_upright)).reshape(view.visible.shape)
@@ -137,10 +146,11 @@ def seen_from_near(view: View, others: Sequence[View], is_ground: Array, reach: 
     The total for ground stays as it is, since the place that lies behind a thing says nothing of the thing.
     """
     own = view.probabilities.reshape(view.visible.size, -1)
-    near, is_same, share = nearest_look(view, plane_points(view, reach), others)
-    own_ground, near_ground = own @ is_ground, near @ is_ground
-    is_seen = is_same & (share < NEARER) & (own_ground > 0.5) & (near_ground > 0.5)
-    change = near * (own_ground / np.maximum(near_ground, 1e-6))[:, None] - own
+    near = nearest_look(view, plane_points(view, reach), others)
+    own_ground, near_ground = own @ is_ground, near.probabilities @ is_ground
+    is_seen = near.has_same_hue & near.has_same_shade & (near.distance < NEARER)
+    is_seen &= np.minimum(own_ground, near_ground) > 0.5
+    change = near.probabilities * (own_ground / np.maximum(near_ground, 1e-6))[:, None] - own
     corrected = own + np.float32(NEAR_WEIGHT) * change * (is_seen[:, None] & is_ground)
     return corrected.reshape(view.probabilities.shape), is_seen.reshape(view.visible.shape)
 

@@ -78,15 +78,14 @@ class Learner:
         for share in SITE_SHARES:
             model, recalls = self._refitter.fit_keeping(patches.features, targets, share)
             comparisons = self._cross_validate(share)
-            judged = [(c.sample, c.before.argmax(axis=2), c.after.argmax(axis=2)) for c in comparisons]
-            on_site = site_measures(judged, self._roles, weight)
+            on_site = site_measures(patches, targets, {n: (c.before, c.after) for n, c in comparisons.items()})
             model = self._remembering(model, targets)
-            lesson = Lesson(model, is_labelled, weight, on_site, bank_measures(recalls), comparisons)
+            lesson = Lesson(model, is_labelled, weight, on_site, bank_measures(recalls), list(comparisons.values()))
             if not lesson.faults:
                 break
         return lesson
 
-    def _cross_validate(self, share: float) -> list[Comparison]:
+    def _cross_validate(self, share: float) -> dict[int, Comparison]:
         folds, comparisons = assign_folds(self._samples), {}
         for fold in progress(np.unique(folds), "checking", "fold"):
             patches = self._patches[folds[self._patches.sample] != fold]
@@ -98,7 +97,7 @@ class Learner:
                 working = self._samples[number].frame.working(trial.manifest.columns)
                 before, after = (look(each, working)[0].probabilities for each in (self._classifier, trial))
                 comparisons[number] = Comparison(self._samples[number], before, after)
-        return [comparisons[number] for number in sorted(comparisons)]
+        return comparisons
 
     def _labelled(self, patches: SitePatches, targets: Targets) -> Patches:
         """Return the patches with the user's label, or else their likeliest class."""

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 from terrain_classifier.common.arrays import Array
 
 LEAST_EXAMPLES, MOST_EXAMPLES = 20, 3000
-NEIGHBOURS = 5
+NEIGHBOURS = 3
 REACH = 0.9  # the quantile of the examples' distances from each other within which a patch looks the same
 
 

@@ -35,8 +35,8 @@ class SitePatches:
     taught: Array  # all 0 without the teacher
     evidence: Array
     allowed: Array  # by the evidence
-    sample: Array  # the index of its image
-    is_augmented: Array
+    place: Array  # its flat index in its image, or −1 in an augmented view
+    sample: Array  # the index of that image
 
     def __getitem__(self, rows: Array) -> "SitePatches":
         return SitePatches(*(getattr(self, entry.name)[rows] for entry in fields(self)))
@@ -44,6 +44,10 @@ class SitePatches:
     @property
     def is_taught(self) -> Array:
         return np.asarray(self.taught.any(axis=1))
+
+    @property
+    def is_augmented(self) -> Array:
+        return self.place < 0
 
     def __len__(self) -> int:
         return len(self.features)
@@ -54,25 +58,25 @@ def with_columns(values: Array, classes: int) -> Array:
     return np.pad(values, ((0, 0), (0, classes - values.shape[1])))
 
 
-def evidence_of(sample: Sample, roles: Array) -> tuple[Array, Array]:
+def _evidence_of(sample: Sample, roles: Array) -> tuple[Array, Array]:
     """Return each patch's kind of evidence, and the classes that it allows. `roles` has each class's."""
     labels: Array = sample.frame.truth.allowed(*sample.visible.shape)
     tall, driven = sample.tall & (roles == "upright").any(), sample.driven & (roles == "ground").any()
-    conditions = [labels.any(axis=2), driven, tall, sample.seen_nearer]
+    conditions: list[Array] = [labels.any(axis=2), driven, tall, sample.seen_nearer]
     kinds = np.select(conditions, [Evidence.LABEL, Evidence.DRIVEN, Evidence.TALL, Evidence.SEEN_NEARER])
     sets = [labels, roles == "ground", roles == "upright"]
     return kinds, np.select([condition[..., None] for condition in conditions[:3]], sets, True)
 
 
 def _columns(sample: Sample, features: Array, roles: Array, count: int, rng: np.random.Generator) -> list[Array]:
-    kinds, allowed = evidence_of(sample, roles)
+    kinds, allowed = _evidence_of(sample, roles)
     odds = np.where(kinds >= Evidence.TALL, EVIDENCE_ODDS, sample.visible).ravel().astype(float)
     count = min(count, int(np.count_nonzero(odds)))
     drawn = rng.choice(len(odds), count, replace=False, p=odds / odds.sum() if count else None)
     chosen = np.unravel_index(drawn, kinds.shape)
     taught = np.zeros_like(sample.belief) if sample.taught is None else sample.taught
     widened = (with_columns(each[chosen], len(roles)) for each in (sample.belief, taught))
-    return [features[chosen], *widened, kinds[chosen], allowed[chosen]]
+    return [features[chosen], *widened, kinds[chosen], allowed[chosen], drawn]
 
 
 def _view_columns(view: LabelledView, classifier: Classifier, rng: np.random.Generator) -> list[Array]:
@@ -80,7 +84,14 @@ def _view_columns(view: LabelledView, classifier: Classifier, rng: np.random.Gen
     chosen = tuple(rng.permutation(np.argwhere(allowed.any(axis=2)))[: VIEW_PATCHES // VIEWS].T)
     features, labels = classifier.extract(rgb), allowed[chosen]
     belief = with_columns(classifier.head(features)[chosen], labels.shape[1])
-    return [features[chosen], belief, 0 * belief, np.full(len(labels), Evidence.LABEL), labels]
+    return [
+        features[chosen],
+        belief,
+        0 * belief,
+        np.full(len(labels), Evidence.LABEL),
+        labels,
+        np.full(len(labels), -1),
+    ]
 
 
 def site_patches(
@@ -99,6 +110,5 @@ def site_patches(
         found = [_columns(sample, features, roles, count, rng)]
         if sample.is_labelled:
             found += [_view_columns(view, classifier, rng) for view in draw_views([sample.frame], recipe, rng)]
-        for n, columns in enumerate(found):
-            parts.append([*columns, np.full(len(columns[0]), number), np.full(len(columns[0]), n > 0)])
+        parts += [[*columns, np.full(len(columns[0]), number)] for columns in found]
     return SitePatches(*map(np.concatenate, zip(*parts, strict=True)))

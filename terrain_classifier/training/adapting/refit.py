@@ -20,8 +20,10 @@ from terrain_classifier.training.softmax import within
 OLD_HEADS = ("forest.onnx", "svm.npz")
 WORK = 9000  # multiplications a patch in the hidden layer, which take no longer than the shipped heads
 MOST_UNITS = 160
-STEPS, RATE, DECAY, NOISE = 2500, 5e-3, 0.1, 0.25
-OWN_SHARE = 0.6  # of a bank patch's target that is the old head's answer; the rest is its label
+# Noise makes a head lean on many features at once, which only helps if they are many and say the same things.
+MANY_FEATURES = 100
+WIDE, NARROW = Schedule(0, 2500, 5e-3, decay=0.1, noise=0.2), Schedule(0, 2500, 0.015, decay=0.01)
+OWN_SHARE = 0.35  # of a bank patch's target that is the old head's answer; the rest is its label
 MOST_LOST = 4.0  # points of a class's recall in the bank
 LEAST_CHECKED = 100  # patches of a class
 ROUNDS, BOOST = 4, 2.0
@@ -59,7 +61,7 @@ class Refitter:
             np.concatenate([self.bank.features, features]),
             np.concatenate([self._targets, targets.probabilities]),
             np.concatenate([bank_weights, site_weights]),
-            Schedule(units, STEPS, RATE, DECAY, NOISE),
+            replace(WIDE if features.shape[1] >= MANY_FEATURES else NARROW, units=units),
             self._seed,
         )
         return self._model.changed(

@@ -23,6 +23,7 @@ from terrain_classifier.training.adapting.samples import (
 )
 from terrain_classifier.training.corpus import make_frame
 
+PLANTS = "vegetation"
 UNPRICED = Handling(cost=MAX_COST, speed=1)  # of a class that the profile lacks
 
 
@@ -39,6 +40,7 @@ class Site:
         classes = [c.model_copy(update={"handling": c.handling or UNPRICED}) for c in classifier.manifest.classes]
         self.profile = Profile(read_profile(settings.profile, [*classes, *new]), [*classes, *new], settings)
         self.is_ground = np.array([entry.role == "ground" for entry in classes])
+        self.is_plant = np.array([entry.name == PLANTS for entry in classes])
 
     @property
     def is_passable(self) -> Array:

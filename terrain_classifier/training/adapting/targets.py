@@ -15,7 +15,7 @@ TEACHER_ODDS = 5  # when it and the model are equally sure. On a new camera the 
 LABEL_ODDS = 2  # the same, when both are measured against labels
 LEAST_MEASURED = 200  # labelled patches
 ROLE_SHARPNESS, CLASS_SHARPNESS = 2.0, 1.5
-DRIVE_WEIGHT, LABEL_WEIGHT, MOST_LABEL_WEIGHT = 3, 5, 40  # of a patch, against one without evidence
+DRIVEN_WEIGHT, TALL_WEIGHT, LABEL_WEIGHT, MOST_LABEL_WEIGHT = 3, 5, 8, 40  # of a patch, against one without evidence
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def make_targets(patches: SitePatches, earlier: Examples, roles: Array, is_passa
     # Without the teacher, the model's own labels teach nothing, but they keep the drive from making all things ground.
     has_drive = ((kinds > Evidence.NONE) & (kinds < Evidence.LABEL)).any()
     weights = np.where(has_evidence, 1, (is_taught | has_drive) * _trust(labels, patches)[labels])
-    weights[(kinds == Evidence.TALL) | (kinds == Evidence.DRIVEN)] = DRIVE_WEIGHT
+    weights[kinds == Evidence.DRIVEN], weights[kinds == Evidence.TALL] = DRIVEN_WEIGHT, TALL_WEIGHT
     if (is_label := kinds == Evidence.LABEL).any():
         each = np.clip(weights[~is_label].sum() / is_label.sum(), LABEL_WEIGHT, MOST_LABEL_WEIGHT)
         weights[is_label] = each * balancing_weights(patches.allowed[is_label], 0.5)

@@ -35,8 +35,11 @@ def _transformer(name: str) -> Any:
     """Load it from the Hugging Face cache if it is there, so that only the first run needs the network."""
     from huggingface_hub import try_to_load_from_cache
     from transformers import AutoModel
+    from transformers.utils import logging
 
     is_cached = not Path(name).is_dir() and isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    if is_cached:
+        logging.disable_progress_bar()
     try:
         return AutoModel.from_pretrained(name, local_files_only=is_cached).eval().to(fast_dtype())
     except OSError as error:
