@@ -25,9 +25,9 @@ setup(
     entry_points={"console_scripts": [f"terrain-classifier = {NAME}.cli.main:main"]},
     install_requires=[line for line in REQUIREMENTS.splitlines() if not line.startswith(("#", "-r"))],
     extras_require={
-        "train": ["torch>=2.6", "transformers>=4.40", "safetensors", "huggingface_hub"],
+        "train": ["torch>=2.6", "transformers>=4.40", "safetensors", "huggingface_hub", "skl2onnx>=1.19"],
         "describe": ["tokenizers", "huggingface_hub"],
-        "test": ["hypothesis", "pytest"],
+        "test": ["hypothesis", "pytest", "skl2onnx>=1.19"],
     },
     zip_safe=False,
 )

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from terrain_classifier.errors import TerrainError
 
 
-class TeacherError(TerrainError):
-    """A pretrained network cannot be used."""
+class UnavailableError(TerrainError):
+    """A library or a pretrained network cannot be used."""
 
 
 @contextmanager
@@ -15,6 +15,6 @@ def needing_the_extra(job: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise TeacherError(
+        raise UnavailableError(
             f"{job} needs {error.name}; install the [train] extra, with pip install '.[train]' in the checkout"
         ) from error

@@ -4,20 +4,20 @@ A tree splits on one feature at a time, so a forest small enough to be fast cann
 a network's features. A softmax layer therefore comes first, and the trees see its probabilities beside the features.
 """
 
-from typing import Any
-
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 from sklearn.ensemble import RandomForestRegressor
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.cnn_forest import FOREST
+from terrain_classifier.training.extra import needing_the_extra
 from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head
 from terrain_classifier.training.softmax import fit_softmax, within
 
 TREE_SAMPLES = 30_000
+OPSETS = {"": 13, "ai.onnx.ml": 1}
 
 
 def fit_trees(inputs: Array, targets: Array, weights: Array, options: Head, seed: int) -> RandomForestRegressor:
@@ -33,32 +33,15 @@ def fit_trees(inputs: Array, targets: Array, weights: Array, options: Head, seed
     return forest.fit(inputs, targets, sample_weight=weights)
 
 
-def _ensemble(forest: RandomForestRegressor) -> dict[str, Any]:
-    """Return the attributes of ONNX's `TreeEnsembleRegressor`."""
-    nodes, targets = [], []
-    for number, tree in enumerate(estimator.tree_ for estimator in forest.estimators_):
-        # scikit-learn compares float32 features with float64 thresholds; round down to decide alike.
-        thresholds = tree.threshold.astype(np.float32)
-        thresholds = np.where(thresholds > tree.threshold, np.nextafter(thresholds, np.float32(-np.inf)), thresholds)
-        for node, (left, right) in enumerate(
-            zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)
-        ):
-            if left < 0:
-                nodes.append((number, node, "LEAF", 0, 0.0, 0, 0))
-                targets += [
-                    (number, node, c, value) for c, value in enumerate(tree.value[node, :, 0].tolist()) if value
-                ]
-            else:
-                nodes.append(
-                    (number, node, "BRANCH_LEQ", int(tree.feature[node]), float(thresholds[node]), left, right)
-                )
-    node_names = "treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids"
-    names = [
-        *(f"nodes_{name}" for name in node_names),
-        *(f"target_{name}" for name in ("treeids", "nodeids", "ids", "weights")),
-    ]
-    columns = dict(zip(names, [*zip(*nodes, strict=True), *zip(*targets, strict=True)], strict=True))
-    return columns | {"n_targets": forest.n_outputs_, "aggregate_function": "AVERAGE"}
+def _ensemble(forest: RandomForestRegressor) -> NodeProto:
+    """Return the forest as one node, from `inputs` to `forest`."""
+    with needing_the_extra("fitting a forest"):
+        from skl2onnx import to_onnx
+
+    example = np.zeros((1, forest.n_features_in_), np.float32)
+    (node,) = to_onnx(forest, example, target_opset=OPSETS).graph.node
+    node.input[:], node.output[:] = ["inputs"], ["forest"]
+    return node
 
 
 def export_head(matrix: Array, bias: Array, forest: RandomForestRegressor | None) -> bytes:
@@ -70,7 +53,7 @@ def export_head(matrix: Array, bias: Array, forest: RandomForestRegressor | None
     if forest is not None:
         nodes += [
             helper.make_node("Concat", ["softmax", "features"], ["inputs"], axis=1),
-            helper.make_node("TreeEnsembleRegressor", ["inputs"], ["forest"], domain="ai.onnx.ml", **_ensemble(forest)),
+            _ensemble(forest),
         ]
     graph = helper.make_graph(
         nodes,
@@ -79,7 +62,7 @@ def export_head(matrix: Array, bias: Array, forest: RandomForestRegressor | None
         [helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, ["patches", len(bias)])],
         [numpy_helper.from_array(matrix, "matrix"), numpy_helper.from_array(bias, "bias")],
     )
-    opsets = [helper.make_opsetid("", 13), helper.make_opsetid("ai.onnx.ml", 1)]
+    opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=7).SerializeToString())
 
 

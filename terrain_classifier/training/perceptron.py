@@ -6,8 +6,10 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.metrics import softmax
-from terrain_classifier.training.descent import adam, draw_batches
+from terrain_classifier.training.descent import BATCH, adam, draw_batches
 from terrain_classifier.training.softmax import within
+
+NOISE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -40,10 +42,11 @@ def fit_perceptron(features: Array, targets: Array, weights: Array, schedule: Sc
     ]
     parameters[1] += rng.normal(0, (3 * width) ** -0.5, (width, units))
 
+    # Drawing fresh noise would take half of the time.
+    noise = schedule.noise * rng.standard_normal((NOISE_ROWS + BATCH, width), np.float32)
+
     def of_batch(batch: Array) -> list[Array]:
-        inputs = (features[batch] - mean) / spread
-        if schedule.noise:
-            inputs += schedule.noise * rng.standard_normal(inputs.shape, np.float32)
+        inputs = (features[batch] - mean) / spread + noise[rng.integers(NOISE_ROWS) :][:BATCH]
         return gradients(parameters, inputs, targets[batch])
 
     adam(parameters, of_batch, draw_batches(weights, schedule.steps, rng), [schedule.rate] * 5, schedule.decay)

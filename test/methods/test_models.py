@@ -61,7 +61,17 @@ def test_a_model_saved_in_format_1_opens():
 
 def test_a_model_saved_in_format_1_adapts(cli, swatches, tmp_path):
     (tmp_path / "new.yaml").write_text("scree: {cost: 80, speed: 30}")
-    cli("adapt", swatches, "--model", SAVED / "format_1", "--add", tmp_path / "new.yaml", "--out", tmp_path / "new")
+    cli(
+        "adapt",
+        swatches,
+        "--no-teacher",
+        "--model",
+        SAVED / "format_1",
+        "--add",
+        tmp_path / "new.yaml",
+        "--out",
+        tmp_path / "new",
+    )
     manifest = Classifier.load(tmp_path / "new").manifest
     assert (manifest.format_version, manifest.classes[-1].name, manifest.familiar) == (3, "scree", {})
 

@@ -28,6 +28,7 @@ def test_a_bag_with_time_spans_teaches_a_new_class_and_the_rest_is_kept(cli, bag
     (tmp_path / "spans.csv").write_text("start,end,class\n0,2,boardwalk\n")
     (tmp_path / "new.yaml").write_text("boardwalk: {cost: 12, speed: 60, gait: road}")
     arguments = "adapt", bag, "--truth", tmp_path / "spans.csv", "--model", model, "--out", tmp_path / "mine"
+    arguments += ("--no-teacher",)
     assert "'boardwalk'" in cli(*arguments, status=1)
     before, after = map(
         float, re.search(r"from ([\d.]+)% to ([\d.]+)%", cli(*arguments, "--add", tmp_path / "new.yaml")).groups()
@@ -57,7 +58,9 @@ def test_a_described_class_is_added_without_images_and_refined_by_them(cli, swat
     old, new = (Classifier.load(name).classify(scene).probabilities for name in ("cnn_forest", tmp_path / "guess"))
     np.testing.assert_allclose(new[..., :12], old * (1 - new[..., 12:]), atol=1e-5)
 
-    assert "labelled frames" in cli("adapt", swatches, "--model", tmp_path / "guess", "--out", tmp_path / "known")
+    assert "labelled frames" in cli(
+        "adapt", swatches, "--no-teacher", "--model", tmp_path / "guess", "--out", tmp_path / "known"
+    )
     scree = load_model(tmp_path / "known").manifest.classes[12]
     assert (scree.name, scree.described, scree.handling.cost) == ("scree", False, 80)
     cli("evaluate", swatches, "--model", tmp_path / "known", "--out", tmp_path)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ from terrain_classifier.training.network import fit  # noqa: E402
 from terrain_classifier.training.network.backbone import Backbone  # noqa: E402
 from terrain_classifier.training.network.model import TerrainNetwork, export_network  # noqa: E402
 from terrain_classifier.training.network.quantise import export_quantised, weight_levels  # noqa: E402
-from terrain_classifier.training.network.student import set_loss  # noqa: E402
+from terrain_classifier.training.network.student import Student, set_loss  # noqa: E402
 
 
 @pytest.mark.parametrize("architecture", ["mobilenet", "paper"])
@@ -63,8 +65,12 @@ def test_a_resumed_run_is_the_same_run(swatches, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 3)
     recipe = fitted_to(read_recipe("cnn_forest", {"network": {"steps": 5, "pretrained": False}}), swatches, None)
     frames = read_corpus(swatches, recipe)
-    whole, resumed = (fit.fit_network(frames, recipe, tmp_path / "checkpoint.pt").state_dict() for _ in range(2))
-    assert torch.load(tmp_path / "checkpoint.pt")["step"] == 3
+    losses, loss = [], Student.loss
+    monkeypatch.setattr(Student, "loss", lambda self, batch: losses.append(batch) or loss(self, batch))
+    whole = fit.fit_network(frames, recipe, tmp_path / "checkpoint.pt").state_dict()
+    assert len(losses) == 5
+    resumed = fit.fit_network(frames, recipe, tmp_path / "checkpoint.pt").state_dict()
+    assert len(losses) == 5 + 2  # only the steps after the checkpoint
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
@@ -82,10 +88,23 @@ def test_a_rewind_averages_the_backbone_with_its_pretrained_weights(swatches, tm
 
 
 @pytest.mark.parametrize(
-    ("recipe", "changes"),
-    [("cnn_forest", "network.teacher=facebook/dinov2-small"), ("cnn_forest_paper", "network.rate=0.01")],
+    ("recipe", "changes"), [("cnn_forest", "network.pretrained=false"), ("cnn_forest_paper", "network.rate=0.01")]
 )
-def test_training_learns(cli, swatches, tmp_path, recipe, changes):
+def test_training_learns(cli, colour_teacher, swatches, tmp_path, recipe, changes):
     settings = [changes, "network.steps=20", "views=40", "patches=1500", "held_out=0.2"]
     cli("train", recipe, swatches, "--out", tmp_path / "model", *(word for s in settings for word in ("--set", s)))
     assert load_model(tmp_path / "model").manifest.scores["data"]["accuracy"] > 70
+
+
+def test_pretrained_weights_load_under_timms_names(tmp_path, monkeypatch):
+    from safetensors.torch import save_file
+
+    weights = Backbone(3).state_dict()
+    renamed = {re.sub(r"^(blocks\.[014]\.\d\.bn)", r"\g<1>1", key): value for key, value in weights.items()}
+    renamed = {key.replace("stem.conv", "conv_stem").replace("stem.bn", "bn1"): v for key, v in renamed.items()}
+    save_file(renamed, tmp_path / "model.safetensors")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: str(tmp_path / "model.safetensors"))
+    (backbone := Backbone(4)).load_pretrained()
+    assert torch.equal(backbone.stem.conv.weight[:, :3], weights["stem.conv.weight"])
+    assert not backbone.stem.conv.weight[:, 3].any()
+    assert torch.equal(backbone.blocks[4][0].conv.weight, weights["blocks.4.0.conv.weight"])

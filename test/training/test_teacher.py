@@ -17,20 +17,6 @@ from terrain_classifier.training.network import teacher, tokens
 THREE = [{"name": name} for name in ("paving", "grass", "scree")]
 
 
-@pytest.fixture
-def colour_teacher(monkeypatch):
-    """Stands in for the transformer: a token is a fixed random function of its colour, brightness aside."""
-    rng = np.random.default_rng(0)
-    matrix = rng.normal(0, 12, (3, 160))
-
-    def of_colour(_, frame):
-        colours = frame.rgb[4::8, 4::8] + 1.0
-        features = np.sin(colours / colours.mean(axis=2, keepdims=True) @ matrix)
-        return (features + rng.normal(0, 0.5, features.shape)).astype(np.float16)
-
-    monkeypatch.setattr(tokens, "frame_tokens", of_colour)
-
-
 def tinted(*tints):
     """A frame of noise in upright bands."""
     grey = np.random.default_rng(0).integers(100, 200, (96, 480, 1))

@@ -20,7 +20,7 @@ from terrain_classifier.training.adapting.site import Site
 from terrain_classifier.training.adapting.teaching import with_teacher
 from terrain_classifier.training.describing.descriptions import NewClass
 from terrain_classifier.training.describing.extend import stored_descriptions, with_described
-from terrain_classifier.training.extra import TeacherError
+from terrain_classifier.training.extra import UnavailableError
 
 OTHER_WAYS = "Without the teacher, adapt needs labelled images, or a bag with a calibration and odometry or range"
 
@@ -51,9 +51,9 @@ def _taught(samples: list[Sample], site: Site, use_teacher: bool) -> list[Sample
     try:
         if use_teacher:
             return with_teacher(samples, site.classifier.classes)
-    except TeacherError as error:
+    except UnavailableError as error:
         if not _signals(samples):
-            raise TeacherError(f"{error}. {OTHER_WAYS}") from error
+            raise UnavailableError(f"{error}. {OTHER_WAYS}") from error
         site.warn(f"going on without the teacher: {error}")
     if not _signals(samples):
         raise InputError(f"there is nothing to learn from. {OTHER_WAYS}")

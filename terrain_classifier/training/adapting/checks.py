@@ -16,7 +16,7 @@ FOLDS = 3
 LEAST_PATCHES = 100  # for a measure without labels
 # Points by which a measure may fall. What it is held against is often wrong itself: a patch on a tall thing's outline
 # is half ground, and the model-labelled patches are partly the old model's own answers.
-SLACK = {Evidence.LABEL: 0, Evidence.DRIVEN: 1, Evidence.TALL: 10, Evidence.SEEN_NEARER: 3, Evidence.NONE: 3}
+SLACK = {Evidence.LABEL: 0, Evidence.DRIVEN: 3, Evidence.TALL: 10, Evidence.SEEN_NEARER: 3, Evidence.NONE: 3}
 ACCURACY = "accuracy on your labels"
 NAMES = {
     Evidence.LABEL: ACCURACY,

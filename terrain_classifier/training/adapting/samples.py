@@ -90,7 +90,8 @@ class LabelledImages:
         self._kept[key].append(make())
         key = max(self._kept, key=lambda each: len(self._kept[each]))
         if len(self._kept[key]) > MOST_PER_LABEL or sum(map(len, self._kept.values())) > MOST_LABELLED:
-            self._kept[key], self._strides[key] = self._kept[key][:-1:2], 2 * self._strides[key]
+            self._kept[key] = self._kept[key][::2] if len(self._kept[key]) > 1 else []
+            self._strides[key] *= 2
 
     @property
     def offered(self) -> int:

@@ -73,6 +73,15 @@ def _trust(labels: Array, patches: SitePatches) -> Array:
     return (right + 20) / (np.bincount(labels[checked], minlength=classes) + 20)
 
 
+def _lookalikes(patches: SitePatches, labels: Array, is_example: Array, is_asked: Array) -> tuple[Array, Array]:
+    """Return the asked patches that look like an example with the same guessed label, and those examples."""
+    examples, asked, features = np.flatnonzero(is_example), np.flatnonzero(is_asked), patches.features
+    found = nearest_examples(
+        features[examples], patches.sample[examples], labels[examples], features[asked], labels[asked]
+    )
+    return asked[found >= 0], examples[found[found >= 0]]
+
+
 def make_targets(patches: SitePatches, earlier: Examples, roles: Array, is_passable: Array) -> Targets:
     """`earlier` is the evidence that the model was adapted on before, which the teacher may not undo."""
     is_taught, kinds = patches.is_taught, patches.evidence
@@ -88,20 +97,19 @@ def make_targets(patches: SitePatches, earlier: Examples, roles: Array, is_passa
     driven = is_overruled & (kinds == Evidence.DRIVEN)
     targets[driven] = _drive_targets(guesses[driven], is_passable)
 
-    examples, others = np.flatnonzero(has_evidence & ~patches.is_augmented), np.flatnonzero(kinds < Evidence.LABEL)
-    found = nearest_examples(
-        patches.features[examples], patches.sample[examples], labels[examples], patches.features[others], labels[others]
-    )
-    others, found = others[found >= 0], examples[found[found >= 0]]
-    is_passed_on = is_overruled[found] & ~has_evidence[others]
-    others, found = others[is_passed_on], found[is_passed_on]
-    targets[others], has_evidence[others] = targets[found], True
+    # The drive speaks for patches of which nothing is known, and labels for all but other labels.
+    is_label, is_free = kinds == Evidence.LABEL, ~has_evidence
+    for is_example, is_asked in ((has_evidence & ~is_label, is_free), (is_label, ~is_label)):
+        asked, found = _lookalikes(patches, labels, is_example & ~patches.is_augmented, is_asked)
+        is_passed_on = is_overruled[found] & patches.allowed[asked, targets[found].argmax(axis=1)]
+        targets[asked[is_passed_on]], has_evidence[asked[is_passed_on]] = targets[found[is_passed_on]], True
 
     # Without the teacher, the model's own labels teach nothing, but they keep the drive from making all things ground.
-    has_drive = ((kinds > Evidence.NONE) & (kinds < Evidence.LABEL)).any()
-    weights = np.where(has_evidence, 1, (is_taught | has_drive) * _trust(labels, patches)[labels])
-    weights[kinds == Evidence.DRIVEN], weights[kinds == Evidence.TALL] = DRIVEN_WEIGHT, TALL_WEIGHT
-    if (is_label := kinds == Evidence.LABEL).any():
+    has_drive = ((kinds > Evidence.NONE) & ~is_label).any()
+    weights = (has_evidence | is_taught | has_drive) * _trust(labels, patches)[targets.argmax(axis=1)]
+    weights[kinds == Evidence.DRIVEN] *= DRIVEN_WEIGHT
+    weights[kinds == Evidence.TALL] = TALL_WEIGHT
+    if is_label.any():
         each = np.clip(weights[~is_label].sum() / is_label.sum(), LABEL_WEIGHT, MOST_LABEL_WEIGHT)
         weights[is_label] = each * balancing_weights(patches.allowed[is_label], 0.5)
     return Targets(targets.astype(np.float32), weights, has_evidence)

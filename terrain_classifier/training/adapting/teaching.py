@@ -18,7 +18,7 @@ from terrain_classifier.methods.perceptron import perceptron_scores
 from terrain_classifier.sources.datasets.label_map import canonical
 from terrain_classifier.training.adapting.samples import Sample
 from terrain_classifier.training.corpus import Frame
-from terrain_classifier.training.extra import TeacherError, needing_the_extra
+from terrain_classifier.training.extra import UnavailableError, needing_the_extra
 
 HEAD = "config/teacher/head.npz"
 BLUR = 0.6  # tokens; single ones are noisy
@@ -69,7 +69,7 @@ def with_teacher(samples: Sequence[Sample], classes: Sequence[str]) -> list[Samp
     teacher = ShippedTeacher()
     mapping = np.equal.outer(list(map(canonical, teacher.classes)), list(map(canonical, classes))).astype(np.float32)
     if mapping.sum() < 2:
-        raise TeacherError(f"the teacher knows only {', '.join(teacher.classes)}, and the model has other classes")
+        raise UnavailableError(f"the teacher knows only {', '.join(teacher.classes)}, and the model has other classes")
     labelled = [n for n, sample in enumerate(samples) if sample.is_labelled and not sample.frame.is_swatch]
     shown = [n for n, sample in enumerate(samples) if not sample.is_labelled]
     result = list(samples)

@@ -14,7 +14,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
 from terrain_classifier.common.progress import progress
 from terrain_classifier.training.corpus import Frame
-from terrain_classifier.training.extra import TeacherError
+from terrain_classifier.training.extra import UnavailableError
 
 CPU_INFO = Path("/proc/cpuinfo")
 TOKEN = 14  # pixels
@@ -43,7 +43,7 @@ def _transformer(name: str) -> Any:
     try:
         return AutoModel.from_pretrained(name, local_files_only=is_cached).eval().to(fast_dtype())
     except OSError as error:
-        raise TeacherError(
+        raise UnavailableError(
             f"the teacher's weights, {name}, could not be downloaded from huggingface.co. Run this once while online, "
             "or copy ~/.cache/huggingface from a computer that has"
         ) from error
