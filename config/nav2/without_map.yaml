@@ -1,4 +1,4 @@
-# Nav2 with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
+# Nav2 (Jazzy and Kilted) with terrain costs, without a map, for a differential-drive robot of 0.4 m radius.
 # Give this one file to Nav2 and to classify.launch.py. docs/nav2.md explains the terrain settings.
 
 terrain_classifier:
@@ -37,7 +37,7 @@ global_costmap:
       global_frame: odom
       robot_base_frame: base_link
       robot_radius: 0.4
-      update_frequency: 1.0
+      update_frequency: 4.0  # so that a new mask reaches the next plan
       publish_frequency: 1.0
       resolution: 0.1
       rolling_window: true
@@ -58,7 +58,8 @@ global_costmap:
 
 planner_server:
   ros__parameters:
-    GridBased: {tolerance: 0.5, allow_unknown: true}  # NavFn, the default. Its plugin's name differs on Humble
+    # NavFn stops at the first way that it finds, which often crosses a lawn.
+    GridBased: {plugin: "nav2_theta_star_planner::ThetaStarPlanner", w_traversal_cost: 12.0}
 
 controller_server:
   ros__parameters:
@@ -69,7 +70,10 @@ controller_server:
     progress_checker: {required_movement_radius: 0.3, movement_time_allowance: 15.0}
     goal_checker: {xy_goal_tolerance: 0.3, yaw_goal_tolerance: 0.3}
     FollowPath:
-      plugin: "nav2_mppi_controller::MPPIController"
+      # A speed limit slows MPPI's turns too, and it then creeps towards a hazard while it turns away. This turns first.
+      plugin: "nav2_rotation_shim_controller::RotationShimController"
+      rotate_to_heading_angular_vel: 1.0
+      primary_controller: "nav2_mppi_controller::MPPIController"
       motion_model: DiffDrive
       model_dt: 0.05
       vx_max: 0.8
@@ -83,6 +87,7 @@ bt_navigator:
     global_frame: odom
     robot_base_frame: base_link
     odom_topic: /odom
+    default_server_timeout: 500  # ms. At the usual 20, a busy computer loses goals
 
 behavior_server:
   ros__parameters:

@@ -1,6 +1,7 @@
 """The rules for Nav2's planner and controller, and for the speed limit."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -12,6 +13,7 @@ from terrain_classifier.policy.profile import ProfileFile
 
 COST_WEIGHTS = ("cost_travel_multiplier", "cost_penalty", "w_traversal_cost")  # of the Smac and Theta* planners
 MPPI, PURE_PURSUIT = "MPPIController", "RegulatedPurePursuitController"
+SHIM = "RotationShimController"
 COST_CRITICS = {MPPI: ("CostCritic", "ObstaclesCritic"), "DWBLocalPlanner": ("BaseObstacle", "ObstacleFootprint")}
 TOP_SPEEDS = ("vx_max", "desired_linear_vel", "max_linear_vel", "max_vel_x", "v_linear_max")  # by the controller
 TOP_SPEED, TOP_TURN = 0.5, 1.9  # m/s and rad/s, Nav2's defaults
@@ -21,16 +23,28 @@ def _controllers(server: Section) -> Iterator[tuple[str, str]]:
     """Yield where each controller's parameters are, and its class. A wrapper stands for the controller in it."""
     for name in server.names("controller_plugins") or ["FollowPath"]:
         inner = f"{name}.primary_controller"
-        if kind := server.plugin(inner):  # as from Lyrical on
+        if server.plugin(name) != SHIM:
+            yield name, server.plugin(name)
+        elif kind := server.plugin(inner):  # as from Lyrical on
             yield inner, kind
         else:
-            yield name, server.get(inner, "").rpartition("::")[2] or server.plugin(name)
+            yield name, server.get(inner, "").rpartition("::")[2]
 
 
-def check_planner(server: Section) -> Iterator[Finding]:
+def check_planner(server: Section, robot: Robot) -> Iterator[Finding]:
+    for name in (server.names("planner_plugins") or ["GridBased"]) if server.node == "planner_server" else ():
+        key, kind = f"{name}.plugin", server.plugin(name) or "NavfnPlanner"
+        wrong, right = ("::", "/") if robot.release == "humble" else ("/", "::")
+        if robot.release and robot.release != "iron" and re.match(rf"nav2_\w+{wrong}", server.get(key, "")):
+            yield server.finding(
+                key, f"Nav2 on {robot.release} has no plugin of this name.", f"write {right} for {wrong}."
+            )
+        if kind == "NavfnPlanner":
+            effect = "NavFn stops at the first way that it finds, which often crosses costly ground beside a path."
+            yield server.finding(key, effect, "use ThetaStarPlanner, with w_traversal_cost 12.0.", is_fault=False)
     for key in server.values:
         if key.rpartition(".")[2] in COST_WEIGHTS and server.get(key, 1.0) == 0:
-            yield server.finding(key, "The planner ignores every cost below lethal.", "set it to 2 or more.")
+            yield server.finding(key, "The planner ignores every cost below lethal.", "set it to 10 or so.")
 
 
 def check_controller(server: Section) -> Iterator[Finding]:
@@ -57,13 +71,13 @@ def _lowest_share(node: Section) -> float:
 
 def _check_progress(server: Section, share: float) -> Iterator[Finding]:
     checkers = server.names("progress_checker_plugins") or [server.get("progress_checker_plugin", "progress_checker")]
-    for name, kind in _controllers(server):
+    for name, _ in _controllers(server):
         top = next(
             (server.get(f"{name}.{k}", TOP_SPEED) for k in TOP_SPEEDS if f"{name}.{k}" in server.values), TOP_SPEED
         )
         speed = max(share * top, 1e-3)
-        # MPPI slows its turns by the same share.
-        turning = math.pi / max(share * server.get(f"{name}.wz_max", TOP_TURN), 1e-3) if kind == MPPI else 0
+        is_bare = server.plugin(name) == MPPI and not name.endswith("primary_controller")  # it slows its turns too
+        turning = math.pi / max(share * server.get(f"{name}.wz_max", TOP_TURN), 1e-3) if is_bare else 0
         for checker in checkers:
             key, radius = f"{checker}.movement_time_allowance", server.get(f"{checker}.required_movement_radius", 0.5)
             driving, allowed = radius / speed, server.get(key, 10.0)
