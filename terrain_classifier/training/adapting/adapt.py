@@ -77,7 +77,7 @@ def _learn(
     teacher = [f"the teacher, with {lesson.teacher_weight:.0%} of the say against the model"] * bool(
         lesson.teacher_weight
     )
-    return lesson, f"Used {len(samples)} images: {'; '.join(_signals(samples) + teacher)}."
+    return lesson, f"Used {len(samples)} image{'s' * (len(samples) > 1)}: {'; '.join(_signals(samples) + teacher)}."
 
 
 def _measured(lesson: Lesson) -> list[str]:

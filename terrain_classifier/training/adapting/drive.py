@@ -35,10 +35,12 @@ from terrain_classifier.training.corpus import WIDEST
 KEY_DISTANCE, KEY_TURN, KEY_SECONDS = 0.4, math.radians(15), 1.0
 SHORTEST_PERIOD = 0.18  # s
 WINDOW = 25  # images of a camera that wait for the track ahead, and as many that are kept after that
+RECENT_SCANS = 24  # of a sensor; at 30 Hz they still reach back over the wait for transforms
+REACH, FARTHEST = 9, 25.0  # camera heights and metres, within which ground is placed well enough
 SAME_MOMENT = 0.2  # s between a scan and an image
 FOOTPRINT_SHARE = 0.7  # of the footprint's radius, which surely passed over the ground
 
-Scans = list[tuple[RangeStream, Any]]
+Scans = list[tuple[RangeStream, Any, Viewpoint]]
 
 
 @dataclass
@@ -70,7 +72,7 @@ class DriveReader:
         self._cameras = {stream.topic: _Camera(stream) for stream in open_cameras(settings)}
         self._range_sensors = {sensor.topic: sensor for sensor in open_range_sensors(settings)}
         self._track = Track(settings)
-        self._scans: dict[str, tuple[RangeStream, Any]] = {}  # each sensor's newest
+        self._scans = {topic: deque[Any](maxlen=RECENT_SCANS) for topic in self._range_sensors}
         self._delayed: deque[tuple[float, Callable[[], None]]] = deque()  # work that waits for transforms
         self._unplaced, self._placed = Counter[str](), 0
 
@@ -87,7 +89,7 @@ class DriveReader:
                 self._image(self._cameras[topic], message, Moment(numbers[topic], stamp_of(message), now, start))
                 numbers[topic] += 1
             elif topic in self._range_sensors:
-                self._scans[topic] = self._range_sensors[topic], message
+                self._scans[topic].append(message)
             elif topic not in wiring.roles:
                 for sensor in (sensor for sensor, source in wiring.calibrations.items() if source == topic):
                     streams[sensor].calibration = to_calibration(message, is_rectified(sensor))
@@ -116,7 +118,7 @@ class DriveReader:
         has_moved |= abs(math.remainder(self._track.yaw - yaw, math.tau)) >= KEY_TURN
         if not 0 <= moment.time - then < (SHORTEST_PERIOD if has_moved else KEY_SECONDS):
             camera.last_key = moment.time, self._track.travelled, self._track.yaw
-            self._later(moment.time, self._key_image, camera, message, name, list(self._scans.values()))
+            self._later(moment.time, self._key_image, camera, message, name)
 
     def _later(self, now: float, work: Callable[..., None], *arguments: Any) -> None:
         def run() -> None:
@@ -135,7 +137,7 @@ class DriveReader:
         upright = Truth(np.ascontiguousarray(np.rot90(truth.values, turns)), truth.sets)
         self._site.offer_labelled(name, upright, lambda: turned(decode_image(message, WIDEST), turns).copy())
 
-    def _key_image(self, camera: _Camera, message: Any, name: str, scans: Scans) -> None:
+    def _key_image(self, camera: _Camera, message: Any, name: str) -> None:
         site, stream, rig, settings = self._site, camera.stream, self._track.rig, self._settings
         rgb, turns = decode_image(message, WIDEST), self._turns(stream, message)
         frame = unlabelled_frame(turned(rgb, turns).copy(), len(site.labels.classes))
@@ -156,7 +158,7 @@ class DriveReader:
             return
         colours = np.log(cv2.blur(shrink(working, *result.labels.shape[::-1]), (3, 3)) + np.float32(8))
         view = evidence.View(model, viewpoint, colours, result.probabilities, result.confidence > 0)
-        placed = self._placed_scans(scans, image.stamp)
+        placed = self._placed_scans(image.stamp)
 
         def offer() -> None:
             site.varied.offer(result, vector, lambda: self._explained(sample, turns, view, camera.views, placed))
@@ -168,15 +170,15 @@ class DriveReader:
         camera.waiting.append((view, offer))
         camera.release(WINDOW if rig.has_odometry else 0)
 
-    def _placed_scans(self, scans: Scans, stamp: float) -> list[tuple[RangeStream, Any, Viewpoint]]:
-        placed = []
-        for sensor, message in scans:
-            if abs(stamp_of(message) - stamp) < SAME_MOMENT:
+    def _placed_scans(self, stamp: float) -> Scans:
+        """Return each range sensor's scan of that moment."""
+        placed, rig = [], self._track.rig
+        for topic, sensor in self._range_sensors.items():
+            scan = min(self._scans[topic], key=lambda message: abs(stamp_of(message) - stamp), default=None)
+            if scan is not None and abs(stamp_of(scan) - stamp) < SAME_MOMENT:
                 with suppress(GeometryError):
-                    place = sensor.viewpoint(
-                        self._track.rig, stamp_of(message), message.header.frame_id, self._settings
-                    )
-                    placed.append((sensor, message, place))
+                    place = sensor.viewpoint(rig, stamp_of(scan), scan.header.frame_id, self._settings)
+                    placed.append((sensor, scan, place))
         return placed
 
     def _explained(
@@ -185,9 +187,10 @@ class DriveReader:
         turns: int,
         view: evidence.View,
         others: list[evidence.View],
-        scans: list[tuple[RangeStream, Any, Viewpoint]],
+        scans: Scans,
     ) -> Sample:
-        settings, is_ground, reach = self._settings, self._site.is_ground, self._settings.max_range
+        settings, is_ground = self._settings, self._site.is_ground
+        reach = min(max(settings.max_range, REACH * view.viewpoint.ground.clearance(view.position)), FARTHEST)
         points = evidence.track_points(view, self._track.points, FOOTPRINT_SHARE * settings.footprint_radius, reach)
         driven = evidence.driven_patches(view, points, others, is_ground, self._site.is_plant)
         belief, seen_nearer = evidence.seen_from_near(view, others, is_ground, reach)
