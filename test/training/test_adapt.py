@@ -4,6 +4,7 @@ import re
 
 import helpers
 import numpy as np
+import onnx.parser
 import pytest
 from helpers import CLASSES, GRASS, Robot, everywhere, report_of, save_photo
 
@@ -118,10 +119,29 @@ def test_unseen_classes_are_recognised_when_features_follow_the_attributes(combi
     assert np.mean((features[~seen] @ weights)[:, 11:].argmax(axis=1) + 11 == labels[~seen]) > 0.9
 
 
+@pytest.fixture
+def text_model(tmp_path, monkeypatch):
+    """Stands in for the download: each word has a random vector."""
+    tokenizers = pytest.importorskip("tokenizers")
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel(unk_token="?"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer.train_from_iterator(entry.description for entry in knowledge().classes.values())
+    tokenizer.save(str(tmp_path / "tokenizer.json"))
+    graph = onnx.parser.parse_model(
+        """<ir_version: 7, opset_import: ["" : 13]>
+        text (int64[1, N] input_ids, int64[1, N] attention_mask, int64[1, N] token_type_ids) => (float[1, N, 384] words)
+        { words = Gather(table, input_ids) }"""
+    )
+    table = np.random.default_rng(0).standard_normal((tokenizer.get_vocab_size(), 384), np.float32)
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(table, "table"))
+    onnx.save(graph, tmp_path / "model.onnx")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: str(tmp_path / name.split("/")[-1]))
+
+
 @pytest.mark.parametrize("kind", ["binary", "continuous", "vectors", "words", "hierarchy"])
-def test_each_kind_of_embedding_puts_like_near_like(kind):
+def test_each_kind_of_embedding_puts_like_near_like(kind, request):
     if kind == "vectors":
-        pytest.importorskip("tokenizers")
+        request.getfixturevalue("text_model")
     phi = dict(zip(knowledge().classes, class_embedding(kind, list(knowledge().classes.values())), strict=True))
     assert phi["sett"] @ phi["cobblestone"] > phi["sett"] @ phi["grass"] + 0.1
 

@@ -74,7 +74,7 @@ def _learn(
     ]
     samples = _taught(samples, site, use_teacher)
     lesson = Learner(model, samples, classes, site.is_passable, seed).learn()
-    teacher = [f"the teacher, with {lesson.teacher_weight:.0%} of the say against the model"] * bool(
+    teacher = [f"the teacher, with a weight of {lesson.teacher_weight:.0%} against the model"] * bool(
         lesson.teacher_weight
     )
     return lesson, f"Used {len(samples)} image{'s' * (len(samples) > 1)}: {'; '.join(_signals(samples) + teacher)}."
@@ -84,7 +84,7 @@ def _measured(lesson: Lesson) -> list[str]:
     notes = [f"On images held out of trial fits, {measure}." for measure in lesson.on_site]
     if not lesson.has_accuracy:
         reason = "too few labelled images to hold one out" if lesson.is_labelled else "no labels"
-        notes.append(f"With {reason}, accuracy is not known. Look at the page of changes.")
+        notes.append(f"With {reason}, accuracy is not known, so look at the pictures.")
     if lesson.in_bank:
         worst = min(lesson.in_bank, key=lambda measure: measure.after - measure.before)
         notes.append(f"On the model's training patches, at worst the recall of {worst}.")

@@ -21,7 +21,7 @@ ACCURACY = "accuracy on your labels"
 NAMES = {
     Evidence.LABEL: ACCURACY,
     Evidence.DRIVEN: "driven ground that is called ground",
-    Evidence.TALL: "tall things that are called upright",
+    Evidence.TALL: "tall things that are not called ground",
     Evidence.SEEN_NEARER: "far ground that agrees with its near view",
     Evidence.NONE: "agreement with the model-labelled patches",
 }

@@ -61,10 +61,10 @@ def with_columns(values: Array, classes: int) -> Array:
 def _evidence_of(sample: Sample, roles: Array) -> tuple[Array, Array]:
     """Return each patch's kind of evidence, and the classes that it allows. `roles` has each class's."""
     labels: Array = sample.frame.truth.allowed(*sample.visible.shape)
-    tall, driven = sample.tall & (roles == "upright").any(), sample.driven & (roles == "ground").any()
+    tall, driven = sample.tall & (roles != "ground").any(), sample.driven & (roles == "ground").any()
     conditions = [np.asarray(labels.any(axis=2)), driven, tall, sample.seen_nearer]
     kinds = np.select(conditions, [Evidence.LABEL, Evidence.DRIVEN, Evidence.TALL, Evidence.SEEN_NEARER])
-    sets = [labels, roles == "ground", roles == "upright"]
+    sets = [labels, roles == "ground", roles != "ground"]  # sky shows round and through a thing
     return kinds, np.select([condition[..., None] for condition in conditions[:3]], sets, True)
 
 

@@ -26,7 +26,7 @@ class Targets:
 
 
 def teacher_weight(patches: SitePatches) -> float:
-    """Return the teacher's share of the say. Each of the two counts inversely to its error.
+    """Return the teacher's weight, from 0 to 1. Each of the two counts inversely to its error.
 
     The error is measured on labels where there are enough, and is otherwise what each expects of itself.
     """

@@ -14,7 +14,8 @@ from terrain_classifier.geometry.rig import Rig
 from terrain_classifier.sensors import messages
 
 PERIOD = 0.05  # s between looks at the odometry
-STEP, LONGEST_GAP = 0.1, 1.5  # m between points; across a longer gap the way is not known
+STEP = 0.1  # m between points
+LONGEST_GAP, WIDEST_BOW = 6.0, 0.1  # m; a gap in the odometry is bridged only if the way there was nearly straight
 POINTS = 400  # so about 40 m, over which odometry drifts little
 
 
@@ -25,7 +26,7 @@ class Track:
         self._settings, self._now, self._looked = settings, 0.0, -math.inf
         self._points: deque[Array] = deque(maxlen=POINTS)
         self.rig = Rig(lambda: self._now)
-        self.travelled = self.yaw = 0.0
+        self.travelled = self.yaw = self._last_yaw = 0.0
 
     @property
     def points(self) -> Array:
@@ -53,8 +54,11 @@ class Track:
 
     def _extend(self, point: Array) -> None:
         gap = math.dist(self._points[-1], point) if self._points else math.inf
-        if STEP <= gap <= LONGEST_GAP:
+        if gap < STEP:
+            return
+        bow = gap * abs(math.remainder(self.yaw - self._last_yaw, math.tau)) / 8  # of an arc from its chord
+        if gap <= LONGEST_GAP and bow <= WIDEST_BOW:
             self._points.extend(np.linspace(self._points[-1], point, round(gap / STEP) + 1)[1:])
-        elif gap > LONGEST_GAP:
+        else:
             self._points.append(point)
-        self.travelled += gap if STEP <= gap < math.inf else 0
+        self.travelled, self._last_yaw = self.travelled + (gap if gap < math.inf else 0), self.yaw

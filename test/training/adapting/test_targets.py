@@ -63,7 +63,7 @@ def test_a_driven_strip_clears_the_field_that_looks_like_it_but_not_the_bush():
 
 def test_what_is_tall_is_not_ground_and_a_label_beats_everything():
     lawn = opinion(GRASS) + 0.01 * EYE[VEGETATION]
-    site = patches((0, lawn, lawn, Evidence.TALL, ROLES == "upright"), (1, lawn, lawn, Evidence.LABEL, EYE[DIRT] > 0))
+    site = patches((0, lawn, lawn, Evidence.TALL, ROLES != "ground"), (1, lawn, lawn, Evidence.LABEL, EYE[DIRT] > 0))
     assert taught_as(site) == [VEGETATION, DIRT]
     weights = make_targets(site, NO_EXAMPLES, ROLES, PASSABLE).weights
     assert weights[300:].min() > weights[:300].max()
