@@ -88,7 +88,7 @@ EXPORTS = {
     },
     "CVAT, mask": {
         "images/a.jpg": PHOTO,
-        "annotations.xml": cvat('<mask label="water" rle="23, 5, 28" left="5" top="10" width="28" height="2"/>'),
+        "annotations.xml": cvat('<mask label="water" rle="23, 5, 23, 5" left="5" top="9" width="28" height="2"/>'),
     },
     "CVAT, video": {
         "images/frame_000003.PNG": PHOTO,
@@ -134,6 +134,11 @@ EXPORTS = {
         "valid/_classes.csv": "Pixel Value, Class\n0, background\n2, water\n1, grass",
         "valid/a_jpg.rf.0a1b.jpg": PHOTO,
         "valid/a_jpg.rf.0a1b_mask.png": INDICES,
+    },
+    "Roboflow, through a spreadsheet": {
+        "_classes.csv": "\ufeffClass;Note;Pixel Value\r\nwater;wet;2,0\r\n;;\r\ngrass;;1\r\n",
+        "a.jpg": PHOTO,
+        "a_mask.png": INDICES,
     },
     "Roboflow, YOLO": {
         "data.yaml": "train: ../train/images\nnc: 2\nnames: ['grass', 'water']\nroboflow: {version: 1}",
@@ -202,6 +207,7 @@ def test_class_folders_inside_splits_and_behind_links(tmp_path):
     ("files", "message"),
     [
         ({"SegmentationClass/a.png": COLOURS, "SegmentationObject/a.png": COLOURS}, "has masks.*but no images"),
+        ({"labelmap.txt": f"sep=,\n{LABELMAP}", "a.jpg": PHOTO, "a_mask.png": INDICES}, "'sep=,' is not of the form"),
         ({"a.json": labelme()}, "there is no image 'a.jpg'"),
         ({"classes.txt": "grass\nwater", "a.jpg": PHOTO, "a_mask.png": INDICES}, r"label 2, which .*classes\.txt does"),
         ({"images/a.jpg": PHOTO, "labels/a.txt": "0 0 0 1 1 0 1\n0 10 10 30 10 30 19"}, r"a\.txt: line 2"),
