@@ -49,16 +49,17 @@ class _Camera:
 
     stream: CameraStream
     last_key: tuple[float, float, float] = (-math.inf, 0, 0)  # the time, the distance travelled and the yaw
-    waiting: deque[tuple[evidence.View, Callable[[], None]]] = field(default_factory=deque)
+    waiting: deque[tuple[evidence.View, Callable[[], None], float]] = field(default_factory=deque)
     done: deque[evidence.View] = field(default_factory=lambda: deque(maxlen=WINDOW))
 
     @property
     def views(self) -> list[evidence.View]:
-        return [*self.done, *(view for view, _ in self.waiting)]
+        return [*self.done, *(view for view, _, _ in self.waiting)]
 
-    def release(self, keep: int) -> None:
-        while len(self.waiting) > keep:
-            view, offer = self.waiting.popleft()
+    def release(self, keep: int, travelled: float = 0) -> None:
+        """Offer the oldest images, and those that the robot has left too far behind to learn more of."""
+        while len(self.waiting) > keep or (self.waiting and travelled - self.waiting[0][2] > FARTHEST):
+            view, offer, _ = self.waiting.popleft()
             offer()
             self.done.append(view)
 
@@ -167,8 +168,8 @@ class DriveReader:
             self._placed += 1
         else:
             self._unplaced[f"nothing joins '{settings.odom_frame}' to '{settings.base_frame}'"] += 1
-        camera.waiting.append((view, offer))
-        camera.release(WINDOW if rig.has_odometry else 0)
+        camera.waiting.append((view, offer, self._track.travelled))
+        camera.release(WINDOW if rig.has_odometry else 0, self._track.travelled)
 
     def _placed_scans(self, stamp: float) -> Scans:
         """Return each range sensor's scan of that moment."""

@@ -16,7 +16,7 @@ from terrain_classifier.sensors import messages
 PERIOD = 0.05  # s between looks at the odometry
 STEP = 0.1  # m between points
 LONGEST_GAP, WIDEST_BOW = 6.0, 0.1  # m; a gap in the odometry is bridged only if the way there was nearly straight
-POINTS = 400  # so about 40 m, over which odometry drifts little
+POINTS = 600  # so about 60 m: as far as a camera sees, ahead and behind
 
 
 class Track:

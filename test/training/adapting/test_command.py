@@ -1,6 +1,7 @@
 """`adapt` as a user runs it. The teacher's network is stood in for, so nothing is downloaded."""
 
 import json
+import re
 import sys
 
 import numpy as np
@@ -13,6 +14,8 @@ from terrain_classifier.common.files import read_yaml
 from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.model import load_model
 from terrain_classifier.sources.simulation.drive import drive, write_bag
+from terrain_classifier.sources.simulation.scene import read_scene
+from terrain_classifier.sources.simulation.world import World
 from terrain_classifier.training.adapting import refit, teaching
 
 TOKENS = "terrain_classifier.training.network.tokens"
@@ -111,6 +114,13 @@ def test_weeds_are_passable_after_one_drive_through_them_and_the_bush_is_not(cli
     rgb, ids = other.render(4, BUSH[1], 0)
     is_bush = ids == other.names.index("vegetation")
     assert sum(share(tmp_path / "mine", rgb, is_bush, label) for label in (VEGETATION, OBSTACLE)) > 0.85
+
+
+def test_a_fast_robot_learns_from_its_track_too(cli, tmp_path):
+    world = World(read_scene(speed=10, straight=200, boxes=[]))
+    write_bag(tmp_path / "drive", drive(world, CLASSES, rate=2, seconds=12))
+    output = cli("adapt", tmp_path / "drive", "--no-teacher", "--out", tmp_path / "mine")
+    assert int(re.search(r"([\d,]+) patches that the robot drove", output)[1].replace(",", "")) > 20 * 150
 
 
 def test_labels_that_contradict_each_other_write_no_model(cli, photos, tmp_path):
