@@ -87,7 +87,7 @@ def adapt(
 ) -> None:
     """Learn a site from bags, video or photos, with or without labels. Or give a model a new class."""
     from terrain_classifier.evaluation.changes import write_changes
-    from terrain_classifier.methods.model import check_destination, load_model, save_model
+    from terrain_classifier.methods.model import MANIFEST, check_destination, load_model, save_model
     from terrain_classifier.sources.bags.topics import Choice
     from terrain_classifier.training.adapting.adapt import adapt_model
     from terrain_classifier.training.adapting.reading import Inputs
@@ -100,7 +100,8 @@ def adapt(
     settings, name = options.read_settings(params, changes, model=model), out.resolve().name
     inputs = Inputs(data, truths, labels, Choice(images=images, no_range=no_range))
     added = read_new_classes(add) if add else {}
-    result = adapt_model(load_model(settings.model), inputs, added, settings, options.warn, not no_teacher)
+    may_copy = not (out / MANIFEST).exists()  # an unchanged copy must not replace an adapted model
+    result = adapt_model(load_model(settings.model), inputs, added, settings, options.warn, not no_teacher, may_copy)
     click.echo("\n".join(result.notes))
     if result.model:
         save_model(result.model, model_card(name, result.model.manifest), out, overwrite)
@@ -110,7 +111,7 @@ def adapt(
         click.echo(f"Wrote {write_changes(report, name, result.lesson, result.notes, settings.min_confidence)}")
     if not result.model:
         raise click.ClickException(
-            "no model was written. Check that the labels are right and agree with each other, or label more images"
+            "no model was written. Label more images, and check that any labels are right and agree with each other"
         )
 
 

@@ -182,4 +182,4 @@ def test_saving_loses_nothing(folder, monkeypatch):
         save_model(other, "", folder, overwrite=True)
     assert load_model(folder) == model and list(folder.parent.iterdir()) == [folder]
     save_model(other, "", folder, overwrite=True)
-    assert load_model(folder) == other
+    assert load_model(folder) == other.changed(format_version=3)

@@ -27,7 +27,7 @@ OTHER_WAYS = "Without the teacher, adapt needs labelled images, or a bag with a 
 
 @dataclass(frozen=True)
 class Adaptation:
-    """`model` is None if the new one measures worse on the user's labels. The notes say what happened, and why."""
+    """`model` is None if the new one measures worse. The notes say what happened, and why."""
 
     model: Model | None
     notes: list[str]
@@ -98,9 +98,13 @@ def adapt_model(
     settings: Settings,
     warn: Complain,
     use_teacher: bool = True,
+    may_copy: bool = True,
     seed: int = 0,
 ) -> Adaptation:
-    """Learn a site, and add classes. A described class that the site labels becomes a trained one."""
+    """Learn a site, and add classes. A described class that the site labels becomes a trained one.
+
+    If a site without labels gives a worse model, the result is the old one, or none unless `may_copy`.
+    """
     trained = [entry.name for entry in model.manifest.classes if not entry.described]
     if known := [name for name in added if canonical(name) in map(canonical, [*trained, UNKNOWN_NAME])]:
         raise SettingsError(
@@ -118,7 +122,7 @@ def adapt_model(
             model, notes = lesson.model, notes + _measured(lesson)
         else:
             notes.append(f"The adapted model measures worse: {'; '.join(lesson.faults)}.")
-            if lesson.is_labelled:
+            if lesson.is_labelled or not may_copy:
                 return Adaptation(None, notes, lesson)
             notes.append(
                 "So it was dropped, and the model that is written is unchanged. Label a few images to do better."

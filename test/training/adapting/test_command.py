@@ -136,6 +136,7 @@ def test_a_model_that_forgets_is_dropped(cli, sandy_teacher, photos, tmp_path, m
     output = cli("adapt", photos, "--out", tmp_path / "mine")
     assert "training patches, the recall of" in output and "unchanged" in output
     assert load_model(tmp_path / "mine").parts == load_model("cnn_forest").parts
+    assert "no model was written" in cli("adapt", photos, "--out", tmp_path / "mine", "--overwrite", status=1)
 
 
 def test_without_the_extra_the_error_says_what_to_do(cli, no_pytorch, photos, tmp_path):
