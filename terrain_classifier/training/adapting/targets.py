@@ -47,7 +47,7 @@ def pooled(belief: Array, taught: Array, weight: float, roles: Array) -> Array:
 
     The role is settled first. Otherwise a floor that one calls concrete and the other paving would become an obstacle.
     """
-    same_role = np.equal.outer(roles, roles).astype(np.float32)
+    same_role = (roles[:, None] == roles).astype(np.float32)
 
     def mean_log(first: Array, second: Array) -> Array:
         return (1 - weight) * np.log(first + np.float32(1e-3)) + weight * np.log(second + np.float32(1e-3))

@@ -67,7 +67,7 @@ def in_model_classes(taught: Array, mapping: Array, belief: Array) -> Array:
 def with_teacher(samples: Sequence[Sample], classes: Sequence[str]) -> list[Sample]:
     """Return the samples with the teacher's probabilities of `classes`. It is not shown close crops."""
     teacher = ShippedTeacher()
-    mapping = np.equal.outer(list(map(canonical, teacher.classes)), list(map(canonical, classes))).astype(np.float32)
+    mapping = np.array([[own == canonical(name) for name in classes] for own in teacher.classes], np.float32)
     if mapping.sum() < 2:
         raise UnavailableError(f"the teacher knows only {', '.join(teacher.classes)}, and the model has other classes")
     labelled = [n for n, sample in enumerate(samples) if sample.is_labelled and not sample.frame.is_swatch]
