@@ -6,12 +6,12 @@ a network's features. A softmax layer therefore comes first, and the trees see i
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestRegressor
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.metrics import softmax
 from terrain_classifier.methods.cnn_forest import FOREST
-from terrain_classifier.training.extra import needing_the_extra
 from terrain_classifier.training.patches import Patches
 from terrain_classifier.training.recipe import Head
 from terrain_classifier.training.softmax import fit_softmax, within
@@ -35,9 +35,6 @@ def fit_trees(inputs: Array, targets: Array, weights: Array, options: Head, seed
 
 def _ensemble(forest: RandomForestRegressor) -> NodeProto:
     """Return the forest as one node, from `inputs` to `forest`."""
-    with needing_the_extra("fitting a forest"):
-        from skl2onnx import to_onnx
-
     example = np.zeros((1, forest.n_features_in_), np.float32)
     (node,) = to_onnx(forest, example, target_opset=OPSETS).graph.node
     node.input[:], node.output[:] = ["inputs"], ["forest"]
