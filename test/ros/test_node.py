@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import json
 import os
@@ -255,6 +256,7 @@ def test_a_hundred_lifecycles_leak_nothing(bench):
             node.trigger_deactivate()
             node.trigger_cleanup()
         gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # or freed memory that the allocator keeps would count
         entities = [len(list(kind)) for kind in (node.publishers, node.subscriptions, node.services, node.timers)]
         pipelines = sum(type(thing) is Pipeline for thing in gc.get_objects())
         with open("/proc/self/statm") as file:
