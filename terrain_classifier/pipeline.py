@@ -18,7 +18,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.diagnostics import Diagnostics, Problem, Report
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import GeometryError, NotYetError, TerrainError
-from terrain_classifier.features.frame import PATCH, working_frame
+from terrain_classifier.features.frame import working_frame
 from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
 from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Sight, Viewpoint
@@ -62,7 +62,6 @@ class Pipeline:
         self._clock, self._lock = clock, threading.RLock()
         self.classifier = classifier or Classifier.load(settings.model, settings.threads)
         self.classes = self.classifier.manifest.classes
-        self.enough_width = 2 * PATCH * self.classifier.manifest.columns  # pixels; more are only shrunk away
         self._profile_file = read_profile(settings.profile, self.classes)
         self.configure(settings)
         self.cameras, self.range_sensors = open_cameras(settings), open_range_sensors(settings)
@@ -93,7 +92,7 @@ class Pipeline:
     def label_image(self, camera: CameraStream, message: Any) -> tuple[Array, LabelledImage] | None:
         """Decode and classify an image. This is the slow stage, so it runs outside the lock."""
         with self.reporting(Problem.BAD_IMAGE, camera):
-            rgb = decode_image(message, self.enough_width)
+            rgb = decode_image(message, self.classifier.enough_width)
             with self._lock:
                 turns = camera.turns(self._rig, message.header.frame_id, self.settings)
             frame = working_frame(turned(rgb, turns), self.classifier.manifest.columns)

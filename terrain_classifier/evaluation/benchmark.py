@@ -70,7 +70,7 @@ def time_stages(settings: Settings, size: tuple[int, int], encoding: str, frames
         frame = timed(
             "shrink",
             working_frame,
-            timed("decode", decode_image, message, pipeline.enough_width),
+            timed("decode", decode_image, message, pipeline.classifier.enough_width),
             classifier.manifest.columns,
         )
         features = timed("features", classifier.extract, frame)

@@ -12,7 +12,6 @@ from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.evaluation.export import FOLDER, Export
-from terrain_classifier.evaluation.labelling import enough_pixels
 from terrain_classifier.evaluation.lineup import Lineup
 from terrain_classifier.evaluation.recorder import Recorder
 from terrain_classifier.evaluation.run import Job, Run
@@ -66,7 +65,7 @@ def evaluate_files(job: Job, settings: Settings, lineup: Lineup, labels: LabelMa
         raise SettingsError(f"--truth is for bags; {job.path} is read as a data set, which has its own labels")
     samples, warnings = _samples(job, labels), list[str]()
     classifier = Classifier.load(settings.model, settings.threads, settings.min_confidence)
-    enough, title = enough_pixels(classifier), Path(settings.model).name
+    enough, title = classifier.enough_width, Path(settings.model).name
 
     def classify(name: str, rgb: Array, truth: Truth | None = None) -> Result:
         began = time.perf_counter()

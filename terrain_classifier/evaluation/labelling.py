@@ -8,7 +8,7 @@ from terrain_classifier.common.files import write_file
 from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation.destination import Ledger, is_from, note_source
-from terrain_classifier.features.frame import PATCH, resampled
+from terrain_classifier.features.frame import resampled
 from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.overlay import QUALITY, Painter
 from terrain_classifier.sensors.images import is_grey
@@ -16,11 +16,6 @@ from terrain_classifier.sensors.pictures import encode_picture, needing_memory
 from terrain_classifier.sources.frames import Complaints, NamedFrame, frame_name, open_frames
 
 CLASSES = "classes.json"
-
-
-def enough_pixels(classifier: Classifier) -> int:
-    """Return the side past which a picture's pixels are only shrunk away."""
-    return 2 * PATCH * classifier.manifest.columns
 
 
 def _check_destination(out: Path, classes: bytes, recording: str | None) -> None:
@@ -51,7 +46,7 @@ def label_frames(
     classes, paint = f"{json.dumps(classifier.classes)}\n".encode(), Painter(classifier.manifest.classes)
     complain, ledger, done, grey, kept = Complaints(say), Ledger(out), 0, 0, []
     own_folders = out / "labels", out / "overlays"
-    with open_frames(source, topic, complain, say, own_folders, enough_pixels(classifier)) as frames:
+    with open_frames(source, topic, complain, say, own_folders, classifier.enough_width) as frames:
         _check_destination(out, classes, frames.recording)
         for number, frame in enumerate(progress(frames.frames, "classifying", "frame", frames.count)):
             if not number:

@@ -107,6 +107,11 @@ class Classifier:
         """Open a shipped model by name, or a model folder. `threads` also limits OpenCV and BLAS, process-wide."""
         return cls(load_model(model), threads, min_confidence)
 
+    @property
+    def enough_width(self) -> int:
+        """The width in pixels past which an image is only shrunk away."""
+        return 2 * PATCH * self.manifest.columns
+
     def classify(self, rgb: Array) -> Result:
         """Label a uint8 frame of height × width × 3."""
         rgb = np.asarray(rgb)
