@@ -19,16 +19,16 @@ from terrain_classifier.common.diagnostics import Diagnostics, Problem, Report
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import GeometryError, NotYetError, TerrainError
 from terrain_classifier.features.frame import working_frame
-from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.geometry.grid import Area, Grid
 from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
 from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Sight, Viewpoint
 from terrain_classifier.geometry.transforms import Transform, inverse
 from terrain_classifier.map.saved import SavedMap
 from terrain_classifier.map.site import open_site
 from terrain_classifier.methods.classifier import Classifier
-from terrain_classifier.policy.cloud import POINT, map_points
+from terrain_classifier.policy.cloud import POINT, binned_points, map_points
 from terrain_classifier.policy.gait import Advice, Governor
-from terrain_classifier.policy.grids import Grids, whole_grid
+from terrain_classifier.policy.grids import Grids, mapped_area, seen_costs
 from terrain_classifier.policy.profile import Profile, read_profile
 from terrain_classifier.policy.unseen import unseen_cost
 from terrain_classifier.policy.way import start_zone, way_ahead
@@ -240,12 +240,21 @@ class Pipeline:
             frame_id, odom_from_world = self._rig.local_frame(self.settings), inverse(self._site.world_from_odom)
             return (grids or self._grids()).rolling(frame_id, odom_from_world, size)
 
-    def whole_grid(self, most_cells: int) -> Grid | None:
+    def mapped_area(self) -> Area | None:
         with self._lock:
             frame_id = self._rig.local_frame(self.settings)
-            return whole_grid(self.terrain, self.profile, frame_id, self._far_odom_from_world(), most_cells)
+            return mapped_area(self.terrain, self.profile, frame_id, self._far_odom_from_world())
 
-    def cloud(self, size: float = math.inf) -> Array:
+    def costs_in(self, area: Area) -> Grid:
+        with self._lock:
+            return seen_costs(self.terrain, self.profile, area, self._far_odom_from_world())
+
+    def ground_in(self, area: Area) -> tuple[Grid, Array, Array]:
+        """Return the costs, labels and heights of the whole map, in the cells of an area that holds it."""
+        with self._lock:
+            return binned_points(self.terrain, self.profile, area, self._far_odom_from_world())
+
+    def cloud(self, size: float) -> Array:
         """Return the seen cells in a square round the robot, as `policy.cloud` has them."""
         with self._lock:
             robot, back = self._motion.moved(self._site.world_from_odom).position, inverse(self._site.world_from_odom)

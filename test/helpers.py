@@ -137,5 +137,8 @@ class Robot:
     def cost(self, x, y=0.0):
         return self.pipeline.tick().costmap.at(x, y)
 
+    def whole_map(self):
+        return self.pipeline.costs_in(self.pipeline.mapped_area())
+
     def problems(self):
         return {report.problem.value: report.detail for report in self.pipeline.tick().reports}

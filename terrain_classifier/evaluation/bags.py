@@ -1,26 +1,23 @@
 """One model over a bag."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from terrain_classifier.common.diagnostics import Problem
-from terrain_classifier.common.limits import MAX_MAP_CELLS, UNKNOWN
 from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation.drive import Drive
 from terrain_classifier.evaluation.export import FOLDER, Export
 from terrain_classifier.evaluation.lineup import Lineup
+from terrain_classifier.evaluation.maps import Maps, draw_maps
 from terrain_classifier.evaluation.recorder import Recorder
 from terrain_classifier.evaluation.replay import Labelled, Replay
-from terrain_classifier.evaluation.run import Job, Maps, Run
+from terrain_classifier.evaluation.run import Job, Run
+from terrain_classifier.evaluation.tile_file import TileFile
 from terrain_classifier.pipeline import Pipeline
-from terrain_classifier.policy.costs import UNSEEN
 from terrain_classifier.policy.profile import Profile
 from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag
@@ -28,24 +25,6 @@ from terrain_classifier.sources.bags.topics import wire
 from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.sources.frames import frame_name
 from terrain_classifier.sources.truth import open_truth, truth_topic
-
-OVERVIEW_CELLS = 10**6
-
-
-def _maps(pipeline: Pipeline) -> Maps:
-    whole, overview = pipeline.whole_grid(MAX_MAP_CELLS), pipeline.whole_grid(OVERVIEW_CELLS)
-    if not (whole and overview):
-        return Maps(
-            replace(pipeline.grid(pipeline.settings.costmap_size), values=np.full((1, 1), UNSEEN, np.int8)), None
-        )
-    points, shape = pipeline.cloud(), overview.values.shape
-    rows, columns = (
-        np.clip((points[axis] - low) // overview.resolution, 0, side - 1).astype(int)
-        for axis, low, side in zip("yx", overview.origin[::-1], shape, strict=True)
-    )
-    labels, heights = np.full(shape, UNKNOWN, np.uint8), np.full(shape, np.nan, np.float32)
-    labels[rows, columns], heights[rows, columns] = points["label"], points["z"]
-    return Maps(whole, overview, labels, heights if pipeline.range_sensors else None)
 
 
 def _profile_figures(name: str, profile: Profile) -> dict[str, Any]:
@@ -61,10 +40,10 @@ def _warnings(pipeline: Pipeline, drive: Drive, maps: Maps) -> Iterator[str]:
     for (problem, sensor), (count, report) in drive.problems.items():
         where = f" ({sensor})" if sensor and len(pipeline.streams) > 1 else ""
         yield f"{problem.value}{where}, {drive.share(count):.0%} of the time: {report.detail}"
-    if pipeline.terrain.has_forgotten:
-        yield "the map outgrew map_memory, so it lacks the ground farthest from the drive's end"
-    if maps.whole.resolution > pipeline.settings.resolution:
-        yield f"the drive spans so much ground that map.yaml has cells of {maps.whole.resolution:g} m"
+    if (megabytes := pipeline.terrain.nbytes / 2**20) > pipeline.settings.map_memory:
+        yield f"this map takes {megabytes:.0f} MB, more than map_memory, so the robot would forget part of it"
+    if maps.area.resolution > pipeline.settings.resolution:
+        yield f"the drive spans so much ground that map.yaml has cells of {maps.area.resolution:g} m"
 
 
 def _labelled(replay: Replay, drive: Drive) -> Iterator[Labelled]:
@@ -83,6 +62,7 @@ def evaluate_bag(job: Job, settings: Settings, lineup: Lineup, labels: LabelMap,
     with lineup.fitted(settings) as fitted:
         replay = Replay(bag, wiring, fitted)
     pipeline, truth = replay.pipeline, open_truth(bag, job.truth, wiring.images[0]) if job.truth else None
+    pipeline.terrain.keep_all_in(TileFile())
     export = Export(job.out / FOLDER, bag.fingerprint(wiring.images), job.export, expected) if job.export else None
     recorder, drive = Recorder(pipeline.classes, expected, lineup.classes), Drive(pipeline)
 
@@ -97,14 +77,14 @@ def evaluate_bag(job: Job, settings: Settings, lineup: Lineup, labels: LabelMap,
         causes = [report.detail for _, report in drive.problems.values() if report.problem == Problem.BAD_IMAGE]
         raise InputError(f"no image on {', '.join(wiring.images)} could be read: {'; '.join(causes or bag.warnings)}")
 
-    maps, terrain = _maps(pipeline), pipeline.terrain
+    maps, terrain = draw_maps(pipeline), pipeline.terrain
     figures = {
         "topic": ", ".join(wiring.images),
         "range_topics": wiring.depth + wiring.points,
         "seconds": replay.elapsed,
         "unreadable_frames": replay.unreadable,
         "label_changes": 100 * terrain.changes / terrain.revisits if terrain.revisits else None,
-        "mapped_area": int(np.count_nonzero(maps.whole.values != UNSEEN)) * maps.whole.resolution**2,
+        "mapped_area": maps.square_metres,
         "profile": _profile_figures(settings.profile, pipeline.profile),
         **drive.figures(),
     }

@@ -9,7 +9,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
 from terrain_classifier.common.progress import progress
 from terrain_classifier.common.settings import Settings
-from terrain_classifier.evaluation.bags import OVERVIEW_CELLS
+from terrain_classifier.evaluation.maps import overview
 from terrain_classifier.evaluation.plots import demo_plot
 from terrain_classifier.evaluation.replay import Labelled, Replay
 from terrain_classifier.geometry.grid import Grid
@@ -53,7 +53,8 @@ def run_demo(out: Path, settings: Settings, scene: str) -> Path:
         if not kept.exists():
             recording.rename(kept)
     pipeline = replay.pipeline
-    grid = pipeline.whole_grid(OVERVIEW_CELLS) or pipeline.grid(settings.costmap_size)
+    area = pipeline.mapped_area()
+    grid = overview(pipeline, area).costs if area else pipeline.grid(settings.costmap_size)
     overlay = Painter(pipeline.classes)(shown.rgb, shown.result.labels)
     write_picture(out / "demo.png", shown.rgb, overlay, grid, np.array(path))
     return kept

@@ -8,15 +8,13 @@ from typing import Any
 
 import jinja2
 import numpy as np
-import yaml
 
 from terrain_classifier.common.files import replacing
 from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation import plots
+from terrain_classifier.evaluation.maps import write_map
 from terrain_classifier.evaluation.run import Run
 from terrain_classifier.evaluation.verdict import LEAST_DISTANCE
-from terrain_classifier.geometry.grid import Grid
-from terrain_classifier.sensors.pictures import encode_picture
 
 
 def _data_url(picture: bytes) -> str:
@@ -49,11 +47,11 @@ def _pictures(run: Run, figures: dict[str, Any]) -> dict[str, Any]:
         if figures["distance"] >= LEAST_DISTANCE:
             starts = [slowdown.start for slowdown in slowdowns]
             pictures["track"] = plots.track_plot(drive.ticks, starts, figures["track"]["hazard_cost"])
-        if maps.overview and maps.labels is not None:
+        if overview := maps.overview:
             path = np.array([(tick.x, tick.y) for tick in drive.ticks])
-            pictures["map"] = plots.map_plot(maps.overview, maps.labels, recorder.classes, path)
-        if maps.overview and maps.heights is not None:
-            pictures["heights"] = plots.height_plot(maps.overview, maps.heights)
+            pictures["map"] = plots.map_plot(overview.costs, overview.labels, recorder.classes, path)
+            if np.isfinite(overview.heights).any():
+                pictures["heights"] = plots.height_plot(overview.costs, overview.heights)
     if figures["scores"]:
         pictures["calibration"] = plots.calibration_plot(figures["scores"]["calibration"])
     return pictures
@@ -66,23 +64,6 @@ def write_report(folder: Path, source: Path, runs: Sequence[Run]) -> Path:
     return write_page(
         folder, "report", {"input": str(source), "models": models}, pictures=pictures, categories=categories
     )
-
-
-def write_map(path: Path, grid: Grid) -> None:
-    """Write a grid for Nav2's `map_server`. In its `raw` mode a pixel is the cost, and 255 is unknown."""
-    picture = path.with_suffix(".png")
-    content = {
-        "image": picture.name,
-        "mode": "raw",
-        "resolution": grid.resolution,
-        "origin": [*(round(value, 6) for value in grid.origin), 0.0],
-        "negate": 0,
-        "occupied_thresh": 0.65,
-        "free_thresh": 0.25,
-    }
-    with replacing(path) as text, replacing(picture) as pixels:
-        pixels.write_bytes(encode_picture(grid.values[::-1].view(np.uint8), ".png"))
-        text.write_text(yaml.safe_dump(content, default_flow_style=None, sort_keys=False))
 
 
 def _suffix(number: int) -> str:
@@ -100,5 +81,5 @@ def write_drives(folder: Path, runs: Sequence[Run]) -> None:
     """Write each bag run's map and timeline. Those of a second model are map_2 and timeline_2."""
     for number, run in enumerate(runs):
         if run.drive and run.maps:
-            write_map(folder / f"map{_suffix(number)}.yaml", run.maps.whole)
+            write_map(folder / f"map{_suffix(number)}.yaml", run.maps)
             run.drive.timeline.save(folder / f"timeline{_suffix(number)}.csv")

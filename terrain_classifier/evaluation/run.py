@@ -4,12 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from terrain_classifier.common.arrays import Array
 from terrain_classifier.evaluation.drive import Drive
 from terrain_classifier.evaluation.export import Export
+from terrain_classifier.evaluation.maps import Maps
 from terrain_classifier.evaluation.recorder import Recorder
 from terrain_classifier.evaluation.verdict import verdict
-from terrain_classifier.geometry.grid import Grid
 from terrain_classifier.sources.bags.topics import Choice
 
 
@@ -23,14 +22,6 @@ class Job:
     labels: str | None = None
     topics: Choice = field(default_factory=Choice)
     export: int = 0
-
-
-@dataclass(frozen=True)
-class Maps:
-    whole: Grid  # the costs of all that was mapped
-    overview: Grid | None  # the same, coarse enough to draw; None if nothing was
-    labels: Array | None = None  # in the cells of the overview
-    heights: Array | None = None  # the same, with a range sensor
 
 
 @dataclass

@@ -4,7 +4,7 @@ A dense window follows the robot in steps of a tile. Tiles that it leaves are pa
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, MutableMapping, Sequence
 from functools import partial
 from itertools import product
 
@@ -23,6 +23,7 @@ from terrain_classifier.map.moving import lay_over, moved_tiles
 from terrain_classifier.map.shape import fuse_shape
 
 FRESH = 50  # steps of driving
+EVERYWHERE = np.full(2, -np.inf), np.full(2, np.inf)  # as a box
 
 Tiles = dict[tuple[int, int], PackedCells]  # by their first cell, divided by `TILE`
 
@@ -38,12 +39,18 @@ class TerrainMap:
         self._side = (2 * self._margin + 1) * TILE
         self.revisits = self.changes = 0  # sightings of cells seen before, and those that gave another class
         self.has_forgotten = False  # whether the cap has cost any ground
+        self._packed: MutableMapping[tuple[int, int], PackedCells] = {}
         self.clear()
 
     def clear(self) -> None:
         self._open_window(np.array([-self._margin, -self._margin]))
-        self._packed: Tiles = {}
+        self._packed.clear()
         self.nbytes = 0  # of the packed tiles
+
+    def keep_all_in(self, store: MutableMapping[tuple[int, int], PackedCells]) -> None:
+        """Put the packed tiles in a store that needs no cap."""
+        store.update(self._packed)
+        self._packed, self._cap = store, math.inf
 
     def centre_on(self, position: Array) -> None:
         """Move the window, if the robot has left its middle tile by more than half a metre."""
@@ -106,13 +113,14 @@ class TerrainMap:
         """Start from these tiles, and lay the robot's surroundings over them. `robot` is its new position."""
         first, lifted = self._corner * TILE, self._window
         self.clear()
-        self._packed, self.nbytes = dict(tiles), sum(tile.nbytes for tile in tiles.values())
+        self._packed.update(tiles)
+        self.nbytes = sum(tile.nbytes for tile in tiles.values())
         self._move_window(robot / (self.resolution * TILE) - self._margin)
         self._paste(first, lifted, is_seen(lifted), new_from_old)
 
     def tiles(self) -> Tiles:
         """Return all the ground, in a form that never changes."""
-        return self._packed | {key: PackedCells.of(cells) for key, cells in self._seen_in_window().items()}
+        return dict(self._packed) | {key: PackedCells.of(cells) for key, cells in self._seen_in_window().items()}
 
     def relief(self, plane: Plane) -> Relief:
         """Return the measured ground round the robot, in a map that is made with range."""
@@ -134,9 +142,9 @@ class TerrainMap:
         """
         box = np.floor(np.array([low, high]) / self.resolution)
         (left, bottom), (right, top) = np.floor(box / TILE).tolist()
-        for key, tile in self._packed.items():
+        for key in self._packed:
             if left <= key[0] <= right and bottom <= key[1] <= top:
-                yield np.array(key) * TILE, tile
+                yield np.array(key) * TILE, self._packed[key]
         used = np.clip(self._used + [[-border], [border]], self._corner * TILE, self._corner * TILE + self._side - 1)
         first, last = np.maximum(box[0], used[0]), np.minimum(box[1], used[1])
         if (first <= last).all():
@@ -184,12 +192,13 @@ class TerrainMap:
                 self._pack(key, target)
 
     def _pack(self, key: tuple[int, int], cells: Cells) -> None:
-        self._packed[key] = PackedCells.of(cells)
-        self.nbytes += self._packed[key].nbytes
+        self._packed[key] = tile = PackedCells.of(cells)
+        self.nbytes += tile.nbytes
 
     def _unpack(self, key: tuple[int, int]) -> Cells:
-        self.nbytes -= self._packed[key].nbytes
-        return self._packed.pop(key).unpack(self._with_range)
+        tile = self._packed.pop(key)
+        self.nbytes -= tile.nbytes
+        return tile.unpack(self._with_range)
 
     def _forget_farthest(self, robot: Array) -> None:
         """Drop a tenth at once, so that the sorting is rare. `robot` is in tiles."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.classes import MAX_COST
-from terrain_classifier.geometry.grid import Grid
+from terrain_classifier.geometry.grid import Area, Grid
 from terrain_classifier.geometry.transforms import heading, placed
-from terrain_classifier.map.terrain_map import TerrainMap
+from terrain_classifier.map.terrain_map import EVERYWHERE, TerrainMap
 from terrain_classifier.policy.costs import UNSEEN, Block, cost_blocks
 from terrain_classifier.policy.profile import Profile
 from terrain_classifier.policy.unseen import REACH, filled
@@ -98,23 +98,23 @@ def _widen(costs: Array, least: int, radius: float, resolution: float) -> None:
     np.maximum(levels, np.minimum(np.maximum(near, cv2.blur(levels, footprint)), MAX_COST), out=levels)
 
 
-def whole_grid(
-    terrain: TerrainMap, profile: Profile, frame_id: str, grid_from_world: Array, most_cells: int
-) -> Grid | None:
-    """Return all remembered ground, if there is any, with `UNSEEN` kept. Past `most_cells`, the cells are larger."""
+def mapped_area(terrain: TerrainMap, profile: Profile, frame_id: str, grid_from_world: Array) -> Area | None:
+    """Return a box round all remembered ground, if there is any."""
     corners = []
-    for block in cost_blocks(terrain, profile, np.full(2, -np.inf), np.full(2, np.inf)):
+    for block in cost_blocks(terrain, profile, *EVERYWHERE):
         left, bottom, width, height = cv2.boundingRect((block.costs != UNSEEN).view(np.uint8))
         corners += [block.first + (left, bottom) + _UNIT_SQUARE.T * (width, height)] * (width > 0)
     if not corners:
         return None
     cells = np.round(placed(grid_from_world, np.vstack(corners) * terrain.resolution) / terrain.resolution).astype(int)
-    low, high = cells.min(axis=0) - 5, cells.max(axis=0) + 5
-    thinning = math.ceil(math.sqrt((high - low).prod(dtype=float) / most_cells))
-    x, y = (low * terrain.resolution).tolist()
-    values = np.full((high - low)[::-1] // thinning + 1, UNSEEN, np.int8)
-    grid = Grid(frame_id, (x, y), thinning * terrain.resolution, values)
-    _paint(grid, terrain, profile, grid_from_world, lambda block: block.costs)
+    low, high = cells.min(axis=0) - 5, cells.max(axis=0) + 6
+    (x, y), (columns, rows) = (low * terrain.resolution).tolist(), (high - low).tolist()
+    return Area(frame_id, (x, y), terrain.resolution, (rows, columns))
+
+
+def seen_costs(terrain: TerrainMap, profile: Profile, area: Area, grid_from_world: Array) -> Grid:
+    """Return the costs in an area, with `UNSEEN` kept."""
+    _paint(grid := area.filled(UNSEEN), terrain, profile, grid_from_world, lambda block: block.costs)
     return grid
 
 
@@ -134,7 +134,7 @@ class Grids:
         side, step = round(size / resolution), max(round(min(ORIGIN_STEP, size / 10) / resolution), 1)
         corner = np.round(placed(grid_from_world, self.robot) / resolution / step).astype(int) * step - side // 2
         x, y = (corner * resolution).tolist()
-        grid = Grid(frame_id, (x, y), resolution, np.full((side, side), self.far_cost, np.int8))
+        grid = Area(frame_id, (x, y), resolution, (side, side)).filled(self.far_cost)
         return self._drawn(grid, grid_from_world, is_mask)
 
     def mask_for(self, map_grid: Grid, map_from_world: Array) -> Grid:

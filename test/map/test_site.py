@@ -90,11 +90,11 @@ def test_one_odd_localisation_moves_nothing():
     robot = Robot()
     localise(robot)
     robot.drive(band(3, 4), 10)
-    before = robot.pipeline.whole_grid(10**6).values
+    before = robot.whole_map().values
     for x in (-7, 0):
         localise(robot, x)
         robot.drive(band(3, 4), 1, speed=0, camera=False)
-    assert np.array_equal(robot.pipeline.whole_grid(10**6).values, before)
+    assert np.array_equal(robot.whole_map().values, before)
 
 
 def test_a_localised_map_outlives_a_restart_of_the_odometry():
@@ -145,7 +145,7 @@ def test_a_map_opens_whole_under_a_smaller_cap(saved):
     robot = Robot(terrain_map=str(saved), map_memory=0)
     localise(robot, 500)
     robot.drive(everywhere(ASPHALT), 0.2, speed=0, camera=False)
-    assert robot.pipeline.whole_grid(10**6).at(-496.5, 0) == 95
+    assert robot.whole_map().at(-496.5, 0) == 95
 
 
 def test_a_map_that_does_not_fit_says_why(saved):
