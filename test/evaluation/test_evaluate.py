@@ -104,7 +104,8 @@ def test_what_is_kept_of_a_long_run_is_bounded_and_even():
 
 
 def test_the_report_opens_in_a_browser_and_names_stay_text(cli, bag, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("Chromium is not installed")
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    assert browser, "this test needs Chromium"
     name, model = "<script>document.write('$x_{')</script>", load_model("cnn_forest")
     classes = [
         c.model_dump() | ({"name": name, "handling": {"cost": 1, "speed": 9}} if c.name == CLASSES[PAVING] else {})

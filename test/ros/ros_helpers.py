@@ -161,9 +161,9 @@ class Bench:
 
         return self.do(make)
 
-    def process(self, module="node", *words, **settings):
+    def process(self, module="node", *words, python=sys.executable, **settings):
         command = [
-            sys.executable,
+            python,
             "-m",
             f"terrain_classifier.ros.{module}",
             *map(str, words),

@@ -1,3 +1,4 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -12,6 +13,7 @@ from terrain_classifier.sensors.pictures import encode_picture
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
 
 COLOUR = [name for name in ENCODINGS if name not in ("mono8", "mono16", "8uc1")]
+CV_BRIDGE = dict(np.load(Path(__file__).parent / "cv_bridge/pixels.npz"))
 RAW = [name for name in ENCODINGS if name not in ("jpeg", "png")]
 
 
@@ -70,28 +72,13 @@ def test_a_dark_scene_that_was_scaled_up_to_sixteen_bits_stays_dark(scene, step)
     assert decode_image(message).max() <= 13
 
 
-@pytest.mark.parametrize(
-    "encoding",
-    [
-        "rgb8",
-        "bgr8",
-        "rgba8",
-        "bgra8",
-        "rgb16",
-        "bgra16",
-        "mono8",
-        "mono16",
-        "yuv422",
-        "bayer_rggb8",
-        "bayer_bggr8",
-        "bayer_gbrg8",
-        "bayer_grbg8",
-    ],
-)
-def test_the_pixels_are_those_of_cv_bridge(scene, encoding):
-    message = encode_image(scene, encoding)
-    theirs = pytest.importorskip("cv_bridge").CvBridge().imgmsg_to_cv2(message, "rgb8")
-    assert np.array_equal(decode_image(message), theirs)
+@pytest.mark.parametrize("encoding", [name.split()[0] for name in CV_BRIDGE if name.endswith("data")])
+def test_the_pixels_are_those_of_cv_bridge(encoding):
+    data, theirs = CV_BRIDGE[f"{encoding} data"], CV_BRIDGE[f"{encoding} rgb"]
+    size = {"height": len(data), "width": theirs.shape[1], "step": data.shape[1]}
+    ours = decode_image(SimpleNamespace(encoding=encoding, data=data.ravel(), is_bigendian=False, **size))
+    rounding = encoding.startswith("bayer") and encoding.endswith("16")  # we go to 8 bits before demosaicing
+    assert np.abs(ours.astype(int) - theirs).max() <= rounding
 
 
 def test_a_compressed_image_is_decoded_by_its_real_shape(scene):
