@@ -21,7 +21,7 @@ from terrain_classifier.errors import GeometryError, NotYetError, TerrainError
 from terrain_classifier.features.frame import working_frame
 from terrain_classifier.geometry.grid import Area, Grid
 from terrain_classifier.geometry.projection import GroundProjector, patch_kinds
-from terrain_classifier.geometry.rig import AT_REST, Attitude, Rig, Sight, Viewpoint
+from terrain_classifier.geometry.rig import AT_REST, Attitude, Motion, Rig, Sight, Viewpoint
 from terrain_classifier.geometry.transforms import Transform, inverse
 from terrain_classifier.map.saved import SavedMap
 from terrain_classifier.map.site import open_site
@@ -33,7 +33,7 @@ from terrain_classifier.policy.profile import Profile, read_profile
 from terrain_classifier.policy.unseen import unseen_cost
 from terrain_classifier.policy.way import start_zone, way_ahead
 from terrain_classifier.sensors import messages
-from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
+from terrain_classifier.sensors.camera import CameraStream, LabelledImage, as_sent, open_cameras, turned
 from terrain_classifier.sensors.images import decode_image, is_grey
 from terrain_classifier.sensors.range import RangeStream, Scan, open_range_sensors
 from terrain_classifier.sensors.stream import Observation, Stream, unwatched
@@ -96,11 +96,7 @@ class Pipeline:
             with self._lock:
                 turns = camera.turns(self._rig, message.header.frame_id, self.settings)
             frame = working_frame(turned(rgb, turns), self.classifier.manifest.columns)
-            result = turned_result(self.classifier.classify(frame), -turns)
-            image = LabelledImage(
-                messages.stamp_of(message), message.header.frame_id, (rgb.shape[1], rgb.shape[0]), result
-            )
-            return rgb, self.screen(camera, image, turned(frame, -turns))
+            return rgb, self.screen(camera, *as_sent(message, rgb, self.classifier.classify(frame), frame, turns))
         return None
 
     def screen(self, camera: CameraStream, image: LabelledImage, frame: Array) -> LabelledImage:
@@ -257,7 +253,7 @@ class Pipeline:
     def cloud(self, size: float) -> Array:
         """Return the seen cells in a square round the robot, as `policy.cloud` has them."""
         with self._lock:
-            robot, back = self._motion.moved(self._site.world_from_odom).position, inverse(self._site.world_from_odom)
+            robot, back = self._motion_on_map().position, inverse(self._site.world_from_odom)
             blocks = map_points(self.terrain, self.profile, robot - size / 2, robot + size / 2, back)
             points = np.concatenate([np.zeros(0, POINT), *blocks])
             points["z"][np.isnan(points["z"])] = self._motion.ground_level
@@ -315,7 +311,7 @@ class Pipeline:
             self._site.follow(self._motion, self._rig.fix(settings))
         if self.paused:
             return self.cautious(Problem.PAUSED.value)
-        motion = self._motion.moved(self._site.world_from_odom)
+        motion = self._motion_on_map()
         sight = Sight(*(max(ends) for ends in zip(*(camera.sight for camera in self.cameras), strict=True)))
         unseeable = start_zone(sight, settings.footprint_radius, self._site.driven) if self._rig.has_odometry else 0
         way = way_ahead(motion, self._planned_points(), settings.look_ahead, unseeable)
@@ -335,8 +331,11 @@ class Pipeline:
                 return self._plan.seen_from(self._site.world_from_odom @ odom_from_plan)
         return None
 
+    def _motion_on_map(self) -> Motion:
+        return self._motion.moved(self._site.world_from_odom)
+
     def _grids(self) -> Grids:
-        motion = self._motion.moved(self._site.world_from_odom)
+        motion = self._motion_on_map()
         far_cost = unseen_cost(self.terrain, self.profile, motion)
         return Grids(self.terrain, self.profile, motion.position, self.settings.footprint_radius, far_cost)
 

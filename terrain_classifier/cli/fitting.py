@@ -1,6 +1,7 @@
 """The commands that fit models: train, adapt and compare."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -66,8 +67,7 @@ def train(
     "--truth", "truths", multiple=True, help="A bag's labels: a topic, a folder of masks or polygons, or time spans."
 )
 @options.labels_option
-@click.option("--image", "images", multiple=True, metavar="TOPIC", help="A camera's topic; by default every camera.")
-@click.option("--no-range", is_flag=True, help="Leave out the bag's depth or lidar.")
+@options.topic_options
 @click.option("--no-teacher", is_flag=True, help="Learn from labels and the drive alone, without PyTorch.")
 @options.settings_options
 @options.overwrite_option
@@ -78,12 +78,11 @@ def adapt(
     add: Path | None,
     truths: tuple[str, ...],
     labels: str | None,
-    images: tuple[str, ...],
-    no_range: bool,
     no_teacher: bool,
     params: Path | None,
     changes: tuple[str, ...],
     overwrite: bool,
+    **topics: Any,
 ) -> None:
     """Learn a site from bags, video or photos, with or without labels. Or give a model a new class."""
     from terrain_classifier.evaluation.changes import write_changes
@@ -98,7 +97,7 @@ def adapt(
         raise click.UsageError("give a bag or a folder of photos, or --add, or both")
     check_destination(out, overwrite)
     settings, name = options.read_settings(params, changes, model=model), out.resolve().name
-    inputs = Inputs(data, truths, labels, Choice(images=images, no_range=no_range))
+    inputs = Inputs(data, truths, labels, Choice(**topics))
     added = read_new_classes(add) if add else {}
     may_copy = not (out / MANIFEST).exists()  # an unchanged copy must not replace an adapted model
     result = adapt_model(load_model(settings.model), inputs, added, settings, options.warn, not no_teacher, may_copy)

@@ -22,6 +22,34 @@ confidence_option = click.option("--min-confidence", type=float, help="Below thi
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the model in the --out folder.")
 
 
+TOPIC_OPTIONS = (
+    click.option(
+        "--image", "images", multiple=True, metavar="TOPIC", help="A camera's topic; by default every calibrated one."
+    ),
+    click.option(
+        "--camera-info",
+        "camera_infos",
+        multiple=True,
+        metavar="TOPIC",
+        help="The calibration's topic, if it is not beside the camera's. Give one for each camera.",
+    ),
+    click.option("--imu", metavar="TOPIC", help="The IMU's topic, if a bag has several."),
+    click.option("--odom", metavar="TOPIC", help="An odometry topic, in place of /tf's. A bag's only one is found."),
+    click.option(
+        "--depth", multiple=True, metavar="TOPIC", help="A depth camera's topic. A bag's only range topic is found."
+    ),
+    click.option("--points", multiple=True, metavar="TOPIC", help="A point cloud's topic."),
+    click.option("--no-range", is_flag=True, help="Leave out the bag's depth or lidar."),
+)
+
+
+def topic_options(command: F) -> F:
+    """Add an option for each field of a bag's `Choice`."""
+    for option in reversed(TOPIC_OPTIONS):
+        command = option(command)
+    return command
+
+
 def settings_options(command: F) -> F:
     command = click.option("--set", "changes", multiple=True, metavar="NAME=VALUE", help="Change one setting.")(command)
     return click.option("--params", type=EXISTING, help="The node's parameter file.")(command)

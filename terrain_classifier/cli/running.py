@@ -61,23 +61,7 @@ def _floors(_context: Any, _option: Any, texts: tuple[str, ...]) -> dict[str, fl
     help="Write the N frames most worth labelling to to_label/, with the model's guess to correct in LabelMe.",
 )
 @options.confidence_option
-@click.option(
-    "--image", "images", multiple=True, metavar="TOPIC", help="A camera's topic; by default every calibrated one."
-)
-@click.option(
-    "--camera-info",
-    "camera_infos",
-    multiple=True,
-    metavar="TOPIC",
-    help="The calibration's topic, if it is not beside the camera's. Give one for each camera.",
-)
-@click.option("--imu", metavar="TOPIC", help="The IMU's topic, if a bag has several.")
-@click.option("--odom", metavar="TOPIC", help="An odometry topic, in place of /tf's. A bag's only one is found.")
-@click.option(
-    "--depth", multiple=True, metavar="TOPIC", help="A depth camera's topic. A bag's only range topic is found."
-)
-@click.option("--points", multiple=True, metavar="TOPIC", help="A point cloud's topic.")
-@click.option("--no-range", is_flag=True, help="Map from the cameras alone.")
+@options.topic_options
 @options.settings_options
 def evaluate(
     source: Path,

@@ -42,7 +42,7 @@ def _drive(figures: dict[str, Any]) -> Iterator[str]:
         f"allowed {figures['mean_speed']:.0f}% of the top speed on average."
     )
     if figures["slow_seconds"]:
-        yield f"The main reasons for slowing were {_largest(figures['slow_seconds'], '{} ({:.1f} s)')}."
+        yield f"It slowed mostly for {_largest(figures['slow_seconds'], '{} ({:.1f} s)')}."
     if figures["distance"] >= LEAST_DISTANCE and track["mean_cost"] is not None:
         yield (
             f"The track was mostly {_largest(track['class_shares'], '{} ({:.0f}%)')}, "

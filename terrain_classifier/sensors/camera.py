@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from terrain_classifier.geometry.rig import Rig
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.policy.profile import Profile
 from terrain_classifier.sensors.lens import LensMonitor
+from terrain_classifier.sensors.messages import stamp_of
 from terrain_classifier.sensors.pictures import decode_picture
 from terrain_classifier.sensors.stream import Observation, Stream
 
@@ -50,6 +52,13 @@ def turned_result(result: Result, turns: int) -> Result:
         for array in (result.labels, result.confidence, result.probabilities)
     )
     return replace(result, labels=labels, confidence=confidence, probabilities=probabilities)
+
+
+def as_sent(message: Any, rgb: Array, result: Result, frame: Array, turns: int) -> tuple[LabelledImage, Array]:
+    """Turn an upright working frame and its result back, to lie as the message's decoded image `rgb` does."""
+    size = rgb.shape[1], rgb.shape[0]
+    image = LabelledImage(stamp_of(message), message.header.frame_id, size, turned_result(result, -turns))
+    return image, turned(frame, -turns)
 
 
 def _read_body_mask(name: str) -> Array:

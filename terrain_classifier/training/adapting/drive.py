@@ -15,7 +15,7 @@ from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import GeometryError, InputError
 from terrain_classifier.features.frame import shrink, working_frame
 from terrain_classifier.geometry.rig import Viewpoint
-from terrain_classifier.sensors.camera import CameraStream, LabelledImage, open_cameras, turned, turned_result
+from terrain_classifier.sensors.camera import CameraStream, as_sent, open_cameras, turned, turned_result
 from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sensors.messages import is_rectified, stamp_of, to_calibration
 from terrain_classifier.sensors.range import RangeStream, open_range_sensors
@@ -144,10 +144,7 @@ class DriveReader:
         frame = unlabelled_frame(turned(rgb, turns).copy(), len(site.labels.classes))
         working = working_frame(frame.rgb, site.classifier.manifest.columns)
         result, vector = look(site.classifier, working)
-        image = LabelledImage(
-            stamp_of(message), message.header.frame_id, rgb.shape[1::-1], turned_result(result, -turns)
-        )
-        working = turned(working, -turns)
+        image, working = as_sent(message, rgb, result, working, turns)
         result = stream.screen(image, working, rig, site.profile, settings).result
         sample = make_sample(name, frame, turned_result(result, turns))
         try:

@@ -1,4 +1,8 @@
-"""MobileNetV4-Conv-Small (Qin et al., 2024), with timm's parameter names so that its weights load."""
+"""MobileNetV4-Conv-Small (Qin et al., 2024), with timm's parameter names so that its weights load.
+
+It gives the same outputs as timm's. The layers are our own because `quantise` walks them, `Unit` avoids PyTorch's slow
+gradients, and timm would bring in torchvision.
+"""
 
 from collections import OrderedDict
 from collections.abc import Sequence

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from bag_helpers import as_odometry
 from helpers import CLASSES, DIRT, GRASS, OBSTACLE, PAVING, SAND, VEGETATION, WATER, read_labels, save_photo
 from meadow import BUSH, Meadow
 
@@ -121,6 +122,15 @@ def test_a_fast_robot_learns_from_its_track_too(cli, tmp_path):
     write_bag(tmp_path / "drive", drive(world, CLASSES, rate=2, seconds=12))
     output = cli("adapt", tmp_path / "drive", "--no-teacher", "--out", tmp_path / "mine")
     assert int(re.search(r"([\d,]+) patches that the robot drove", output)[1].replace(",", "")) > 20 * 150
+
+
+def test_one_of_several_odometry_topics_can_be_named(cli, events, tmp_path):
+    poses = [as_odometry(topic, *event[1:]) for event in events if event[0] == "/tf" for topic in ("/wheels", "/ekf")]
+    others = [event for event in events if event[0] != "/tf"]
+    write_bag(tmp_path / "drive", sorted(poses + others, key=lambda event: event[1]))
+    arguments = "adapt", tmp_path / "drive", "--no-teacher", "--out", tmp_path / "mine"
+    assert "nothing to learn from" in cli(*arguments, status=1)
+    assert "patches that the robot drove" in cli(*arguments, "--odom", "/ekf")
 
 
 def test_labels_that_contradict_each_other_write_no_model(cli, photos, tmp_path):
