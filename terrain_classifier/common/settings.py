@@ -38,9 +38,9 @@ class Settings(Document):
     model: str = setting("cnn_forest", "A shipped model's name, or a model folder")
     profile: str = setting("wheeled", "A shipped robot profile's name, or a profile file")
     threads: int = setting(1, "Threads that classify a frame", 1, 64)
-    min_confidence: float = setting(0.3, "A patch below this confidence, or blind, is unknown", 0, 1, live=True)
+    min_confidence: float = setting(0.3, "A patch below this confidence is labelled unknown", 0, 1, live=True)
     max_rate: float = setting(
-        0.0, "Messages a second to work on at most, for each sensor; 0 for all", 0, 1000, live=True
+        0.0, "Highest rate at which each sensor's messages are processed, Hz; 0 for no limit", 0, 1000, live=True
     )
     images: Topics = setting((), "The image topics of several cameras, in place of `image`")
     compressed: bool = setting(False, "Subscribe to the image topic's `/compressed` form")
@@ -50,7 +50,7 @@ class Settings(Document):
     )
 
     base_frame: str = setting("base_link", "The robot's frame: x forward, z up")
-    odom_frame: str = setting("odom", "The odometry's smooth frame, in which the costmap is given")
+    odom_frame: str = setting("odom", "The odometry's frame, which must not jump; the costmap is published in it")
     map_frame: str = setting("map", "The frame to which remembered ground is anchored, if TF has it; empty for none")
     base_height: float = setting(0.0, "Height of the base frame above the ground, m", -1, 10)
     footprint_radius: float = setting(0.4, "Radius of the robot, m", 0.05, 5, live=True)
@@ -62,8 +62,8 @@ class Settings(Document):
     cameras: dict[str, dict[str, Any]] = setting(
         {}, "`cameras.NAME.SETTING` replaces `body_mask`, `stamp_offset` or a `camera_` setting for one camera"
     )
-    camera_info: str = setting("", "The calibration's topic, if it is not beside the image's")
-    camera_frame: str = setting("", "The camera's optical frame, if images name another")
+    camera_info: str = setting("", "The calibration's topic, if it is not in the image's namespace")
+    camera_frame: str = setting("", "The camera's optical frame, if the images' `frame_id` is another")
     camera_fov: float = setting(0.0, "Horizontal field of view, degrees; used without a usable calibration", 0, 170)
     camera_height: float = setting(0.0, "Height above the ground, m; above 0, the `camera_` pose replaces TF's", 0, 50)
     camera_pitch: float = setting(0.0, "Tilt, degrees; positive looks down", -45, 90)
@@ -73,30 +73,30 @@ class Settings(Document):
     camera_y: float = setting(0.0, "Position left of the base frame, m", -20, 20)
 
     depth: Topics = setting((), "The topics of depth images")
-    depth_info: Topics = setting((), "Their calibrations' topics in the same order, if they are not beside them")
+    depth_info: Topics = setting((), "Their `camera_info` topics in the same order, if they are in other namespaces")
     depth_scale: float = setting(0.0, "Metres for each unit of depth; 0 for 0.001 in integers and 1 in floats", 0, 1)
     points: Topics = setting((), "The topics of point clouds")
     body_radius: float = setting(
-        0.0, "Raised returns this near the base frame are the robot's own, m; 0 for 1.75 footprint radii", 0, 10
+        0.0, "Points above the ground within this radius are the robot's body, m; 0 for 1.75 footprint radii", 0, 10
     )
 
     resolution: float = setting(0.1, "Side of a map cell, m", 0.05, 1)
     max_range: float = setting(8.0, "Ground farther from a sensor is not mapped, m", 1, 25)
     costmap_size: float = setting(20.0, "Side of `terrain/costmap`, m", 4, 50)
-    map_memory: float = setting(48.0, "Cap on remembered ground beyond the robot's surroundings, MB", 0, 4096)
+    map_memory: float = setting(48.0, "Memory for ground that the robot has left behind, MB", 0, 4096)
     terrain_map: str = setting("", "The file that `terrain/save` writes and, if it exists, that the map starts from")
     global_mask: bool = setting(False, "Publish `terrain/global_mask` and `terrain/filter_info`")
     use_map: bool = setting(True, "Give the global mask the geometry of `map`; otherwise it rolls with the robot")
     global_size: float = setting(80.0, "Side of the global mask without a map, m", 10, 400)
 
     speed_limit: bool = setting(False, "Publish `speed_limit` for Nav2's controller")
-    look_ahead: float = setting(2.0, "Least length of the way ahead that sets gait and speed, m", 0.2, 10, live=True)
+    look_ahead: float = setting(2.0, "Minimum length of the path ahead that sets gait and speed, m", 0.2, 10, live=True)
     relax_time: float = setting(
         2.0, "How long easier ground must last before gait and speed relax, s", 0, 60, live=True
     )
     costs: dict[str, Annotated[int, Field(ge=0, le=MAX_COST)]] = setting(
         {},
-        "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` is the least for unseen ground",
+        "`costs.CLASS` replaces the profile's cost, 0 to 98; `costs.unknown` replaces `unseen_cost`",
         live=True,
     )
     speeds: dict[str, Annotated[float, Field(ge=1, le=100)]] = setting(
