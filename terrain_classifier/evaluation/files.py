@@ -17,9 +17,9 @@ from terrain_classifier.evaluation.recorder import Recorder
 from terrain_classifier.evaluation.run import Job, Run
 from terrain_classifier.features.frame import PATCH, shrink
 from terrain_classifier.methods.classifier import Classifier, Result
-from terrain_classifier.sources.datasets import NoLabelsError, open_dataset
+from terrain_classifier.sources.datasets import NoLabelsError, open_dataset, unlabelled_photos
+from terrain_classifier.sources.datasets.folders import without_classless_folders
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
-from terrain_classifier.sources.datasets.masks import photos_and_masks
 from terrain_classifier.sources.datasets.sample import SWATCH, Sample, is_swatch
 from terrain_classifier.sources.frames import Complain, Complaints, Frames, open_frames, photo_frames
 from terrain_classifier.sources.photos import is_outside
@@ -34,9 +34,7 @@ def _samples(job: Job, labels: LabelMap) -> list[Sample]:
         if job.export:
             return []
         raise InputError(f"{error}. For photos or video without labels, use classify, or give --export") from None
-    if job.export and samples[0].annotate().values.size == 1:  # folders that are named by day, say, and not by class
-        return [sample for sample in samples if labels.knows(sample.annotate().names[0])]
-    return samples
+    return without_classless_folders(samples, labels) if job.export else samples
 
 
 @contextmanager
@@ -44,9 +42,7 @@ def _unlabelled(job: Job, samples: Sequence[Sample], complain: Complain, enough:
     if not job.export or (samples and job.path.is_file()):
         yield Frames(iter([]), 0)
     elif samples:
-        labelled = {sample.image.resolve() for sample in samples}
-        paths = [path for path in photos_and_masks(job.path)[0] if path.resolve() not in labelled]
-        paths = [path for path in paths if is_outside(path, [job.out / FOLDER])]
+        paths = unlabelled_photos(job.path, samples, [job.out / FOLDER])
         yield Frames(photo_frames(paths, job.path, complain, enough), len(paths))
     else:
         with open_frames(job.path, None, complain, complain, (job.out / FOLDER,), enough) as frames:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from terrain_classifier.errors import InputError
@@ -10,7 +10,7 @@ from terrain_classifier.sources.datasets.coco import coco_samples
 from terrain_classifier.sources.datasets.cvat import cvat_samples
 from terrain_classifier.sources.datasets.folders import class_folder_samples
 from terrain_classifier.sources.datasets.labelme import labelme_sample
-from terrain_classifier.sources.datasets.masks import masked_samples
+from terrain_classifier.sources.datasets.masks import masked_samples, photos_and_masks
 from terrain_classifier.sources.datasets.sample import Sample
 from terrain_classifier.sources.datasets.shapes import Images, reading
 from terrain_classifier.sources.datasets.yolo import yolo_samples
@@ -59,3 +59,11 @@ def open_dataset(location: Path, excluded: Collection[Path] = ()) -> list[Sample
             return samples
     found = f"Found {contents(location)}. " if location.is_dir() else ""
     raise NoLabelsError(f"{location} holds no labelled images. {found}Expected {EXPECTED}")
+
+
+def unlabelled_photos(location: Path, labelled: Iterable[Sample], excluded: Collection[Path] = ()) -> list[Path]:
+    """List a data set's other photos, outside the `excluded` folders. Masks and previews are not photos."""
+    taken = {sample.image.resolve() for sample in labelled}
+    return [
+        path for path in photos_and_masks(location)[0] if path.resolve() not in taken and is_outside(path, excluded)
+    ]

@@ -1,11 +1,13 @@
 """A folder for each class."""
 
+from collections.abc import Sequence
 from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
 
+from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.sources.datasets.legends import PART, SPLIT
 from terrain_classifier.sources.datasets.sample import Annotation, Sample
 from terrain_classifier.sources.photos import find_files
@@ -22,3 +24,10 @@ def class_folder_samples(folder: Path) -> list[Sample]:
         for path in find_files(folder)
         if (name := next(dropwhile(_is_layout, path.relative_to(folder).parts[:-1]), None))
     ]
+
+
+def without_classless_folders(samples: Sequence[Sample], labels: LabelMap) -> list[Sample]:
+    """Leave out the photos whose only label is a folder that names no class, such as the day they were taken."""
+    if samples[0].annotate().values.size > 1:
+        return list(samples)
+    return [sample for sample in samples if labels.knows(sample.annotate().names[0])]

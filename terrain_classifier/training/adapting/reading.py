@@ -9,9 +9,9 @@ from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError, SettingsError
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import Choice, camera_topic, wire
-from terrain_classifier.sources.datasets import NoLabelsError, open_dataset
+from terrain_classifier.sources.datasets import NoLabelsError, open_dataset, unlabelled_photos
+from terrain_classifier.sources.datasets.folders import without_classless_folders
 from terrain_classifier.sources.datasets.groups import group_frames
-from terrain_classifier.sources.datasets.masks import photos_and_masks
 from terrain_classifier.sources.datasets.sample import Sample
 from terrain_classifier.sources.frames import open_frames, photo_frames
 from terrain_classifier.sources.truth import open_truth, truth_topic
@@ -56,22 +56,19 @@ def _labelled_samples(path: Path, inputs: Inputs, site: Site) -> list[Sample]:
         if inputs.labels and not inputs.truths and len(inputs.paths) == 1:
             raise
         return []
-    if inputs.labels or samples[0].annotate().values.size > 1:
-        return samples
-    names = {name for sample in samples for name in sample.annotate().names}
-    if any(map(site.labels.knows, names)):
-        return samples
+    if inputs.labels or without_classless_folders(samples, site.labels):
+        return samples  # all of them, since a folder beside those of classes is a label that needs a class
     site.warn(f"no folder in {path} is named after a class, so its photos count as unlabelled")
     return []
 
 
 def _read_data_set(path: Path, samples: list[Sample], site: Site) -> None:
-    groups, labelled = group_frames([sample.image for sample in samples]), set()
+    groups, labelled = group_frames([sample.image for sample in samples]), []
     for sample, group in zip(progress(samples, "reading", "image"), groups, strict=True):
         if truth := site.truth_of(sample.annotate()):
             site.offer_labelled(sample.image.name, truth, partial(lambda s: s.read(WIDEST)[0], sample), group)
-            labelled.add(sample.image.resolve())
-    photos = [photo for photo in photos_and_masks(path)[0] if photo.resolve() not in labelled] if path.is_dir() else []
+            labelled.append(sample)
+    photos = unlabelled_photos(path, labelled)
     for frame in progress(photo_frames(photos, path, site.complain, WIDEST), "reading", "image", len(photos)):
         site.offer_unlabelled(frame.name, frame.rgb)
 
