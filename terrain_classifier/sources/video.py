@@ -45,6 +45,8 @@ def open_video(path: Path, complain: Callable[[str], None]) -> Iterator[tuple[It
         container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"})
     # FFmpeg would draw a text file as the frames of a terminal.
     if container is None or not container.streams.video or container.format.name == "tty":
+        if path.suffix.lower() in VIDEO_SUFFIXES:
+            raise InputError(f"{path} holds no video that can be read; its recording or copy may have been cut short")
         raise InputError(f"{path} is not a photo, a bag, or a video that can be read")
     with container:
         yield _frames(container, path, complain), _promised(container.streams.best("video")) or None

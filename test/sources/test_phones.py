@@ -121,3 +121,10 @@ def test_a_video_that_is_cut_short_gives_what_it_holds(tmp_path, scene):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     frames, (complaint,) = frames_of(path)
     assert 0 < len(frames) < 27 and "cut short" in complaint
+
+
+def test_a_recording_that_was_never_finished_is_named_as_the_cause(tmp_path, scene):
+    path = write_video(tmp_path / "a.MP4", scene, "libx264", "yuv420p")
+    path.write_bytes(path.read_bytes().replace(b"moov", b"junk"))  # a phone writes this index last
+    with pytest.raises(InputError, match="cut short"):
+        frames_of(path)
