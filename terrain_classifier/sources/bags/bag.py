@@ -58,7 +58,7 @@ class Bag(ExitStack):
             raise InputError(f"{path} {reason if path.exists() else 'does not exist'}")
         if path.is_dir():
             self._check_complete(files)
-        self._files = [Storage(file, self, self._warn) for file in files]
+        self._files = self._without_copies([Storage(file, self, self._warn) for file in files])
         counts = sum((file.counts for file in self._files), Counter[tuple[str, str]]())
         self.topics = {topic: TF if kind == OLD_TF else kind for topic, kind in counts}
         self.counts = {topic: count for (topic, _), count in counts.items()}
@@ -97,6 +97,16 @@ class Bag(ExitStack):
             for record in islice((record for file in self._files for record in file.records([topic])), 1):
                 digest.update(f"{topic} {record.time} {self.counts[topic]}".encode() + record.data)
         return digest.hexdigest()
+
+    def _without_copies(self, files: list[Storage]) -> list[Storage]:
+        """`rosbag reindex`, `mcap convert` and `mcap recover` leave a second file beside the first. Keep the longer."""
+        if len(files) == 1:
+            return files
+        by_start: dict[object, Storage] = {}
+        for file in sorted(files, key=lambda file: -file.counts.total()):
+            if (kept := by_start.setdefault(file.start() or file, file)) is not file:
+                self._warn(f"{file.name} is a copy of {kept.name}, and was left out")
+        return [file for file in files if file in by_start.values()]
 
     def _deserialise(self, record: Record) -> Any:
         store, kind, data = typestore(record.is_ros1), self.topics[record.topic], record.data

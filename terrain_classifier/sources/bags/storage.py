@@ -53,6 +53,7 @@ class Storage:
     """
 
     def __init__(self, path: Path, stack: ExitStack, warn: Callable[[str], None]) -> None:
+        self.name = path.name
         self._cut = partial(warn, f"{path.name} is cut short or damaged; only what comes before that was read")
         self._path = self._unpacked(path, stack) if path.suffix == ".zstd" else path
         self._index = self._read_index(stack)
@@ -69,6 +70,12 @@ class Storage:
                 yield from (r for r in SALVAGERS[self._path.suffix](self._path) if topics is None or r.topic in topics)
         except Exception:
             self._cut()
+
+    def start(self) -> tuple[str, int] | None:
+        """Return the busiest topic and the time of its first record, which no other part of a recording has."""
+        records = self.records([topic for (topic, _), _ in self.counts.most_common(1)])
+        first = next(records, None)
+        return (first.topic, first.time) if first and first.time else None  # simulated time is 0 until /clock comes
 
     def _read_index(self, stack: ExitStack) -> Index | None:
         if Path(f"{self._path}-wal").exists():
