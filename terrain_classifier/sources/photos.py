@@ -4,6 +4,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -86,6 +87,11 @@ def photo_size(path: Path) -> tuple[int, int]:
     """Return the width and height of a photo when it is upright."""
     with _reading(path), path.open("rb") as file, _decoding(picture := open_picture(file)):
         return picture.size[::-1] if _orientation(picture)[1] % 2 else picture.size
+
+
+def name_key(name: str) -> str:
+    """Spell a file's name in one way. Windows and macOS ignore its case, and macOS stores accents separately."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def in_order(paths: Iterable[Path]) -> list[Path]:

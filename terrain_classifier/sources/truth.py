@@ -15,8 +15,10 @@ from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.cameras import image_topics
 from terrain_classifier.sources.bags.topics import named_topic
 from terrain_classifier.sources.datasets import open_dataset
+from terrain_classifier.sources.datasets.groups import EXPORT_HASH
 from terrain_classifier.sources.datasets.legends import Legends
-from terrain_classifier.sources.datasets.masks import annotation_of, decode_mask, mask_stem, photos_and_masks, read_mask
+from terrain_classifier.sources.datasets.masks import MaskReader, annotation_of, decode_mask
+from terrain_classifier.sources.datasets.pairing import mask_stem, photos_and_masks
 from terrain_classifier.sources.datasets.sample import Annotation
 from terrain_classifier.sources.datasets.yolo import yolo_samples
 from terrain_classifier.sources.photos import find_files
@@ -69,6 +71,16 @@ def _of_camera(names: Collection[str], bag: Bag, camera: str | None) -> list[str
     return [name for name in names if camera is None or camera in (owners(name) or [camera])]
 
 
+def _place(name: str, folder: Path) -> tuple[bool, float]:
+    """Return whether a file's name gives a frame's stamp or its number, and that."""
+    name = EXPORT_HASH.sub("", name)
+    if stamp := re.search(r"(\d{10})[._-]?(\d{3,9})$", name) or re.fullmatch(r"(\d+)\.(\d+)", name):
+        return True, float(f"{stamp[1]}.{stamp[2]}")
+    if number := re.search(r"frame_(\d+)", name) or re.search(r"(\d+)$", name):
+        return False, int(number[1])
+    raise InputError(f"{folder}: '{name}' does not end in a frame's number or stamp, as frame_000012 does")
+
+
 def _mask_truth(folder: Path, bag: Bag, camera: str | None) -> TruthSource:
     """Masks or polygons are named by their frame's number, as `classify` and `--export` name it, or by its stamp."""
     photos, masks = photos_and_masks(folder)
@@ -81,19 +93,19 @@ def _mask_truth(folder: Path, bag: Bag, camera: str | None) -> TruthSource:
     ):
         photos, masks = [], photos
     if masks and not photos:
-        legends = Legends(folder)
-        named = {mask_stem(mask): partial(read_mask, mask, legends.of(mask)) for mask in masks}
+        read = MaskReader(Legends(folder))
+        labelled = [(mask_stem(mask), mask, partial(read, mask)) for mask in masks]
     else:
-        named = {sample.image.stem: partial(sample.annotate) for sample in open_dataset(folder)}
-    named = {name: named[name] for name in _of_camera(named, bag, camera)}
-    by_number, by_stamp = {}, {}
-    for name, annotate in named.items():
-        if stamp := re.search(r"(\d{10})[._]?(\d{3,9})$", name):
-            by_stamp[float(f"{stamp[1]}.{stamp[2]}")] = annotate
-        elif number := re.search(r"frame_(\d+)", name) or re.search(r"(\d+)$", name):
-            by_number[int(number[1])] = annotate
-        else:
-            raise InputError(f"{folder}: '{name}' does not end in a frame's number or stamp, as frame_000012 does")
+        labelled = [(sample.image.stem, sample.image, partial(sample.annotate)) for sample in open_dataset(folder)]
+    names = set(_of_camera([name for name, _, _ in labelled], bag, camera))
+    by_number: dict[float, Callable[[], Annotation]] = {}
+    by_stamp: dict[float, Callable[[], Annotation]] = {}
+    files: dict[tuple[bool, float], Path] = {}
+    for name, path, annotate in (entry for entry in labelled if entry[0] in names):
+        is_stamp, place = _place(name, folder)
+        if (other := files.setdefault((is_stamp, place), path)) != path:
+            raise InputError(f"{other} and {path} label the same frame; keep one")
+        (by_stamp if is_stamp else by_number)[place] = annotate
 
     def truth(moment: Moment) -> Annotation | None:
         stamped = (annotate for stamp, annotate in by_stamp.items() if abs(stamp - moment.stamp) < SAME_STAMP)

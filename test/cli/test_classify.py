@@ -6,7 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import CLASSES, read_labels, report_of, save_photo
+from helpers import CLASSES, WATER, read_labels, report_of, save_photo
 from PIL import Image
 
 from terrain_classifier.features.frame import resampled
@@ -63,6 +63,28 @@ def test_a_corrected_mask_is_kept_and_the_others_are_written_again(cli, scene, t
     assert not np.array_equal(read_labels(tmp_path / "labels/b.png"), first)
     cli("evaluate", tmp_path, "--model", "dca_svm", "--out", tmp_path / "report")  # its overlays are no photos
     assert [frame["wrong"] for frame in report_of(tmp_path / "report")[0]["worst_frames"]] == [100, 0]
+
+
+@pytest.mark.parametrize("form", ["mask", "polygons"])
+def test_its_output_inside_a_data_set_is_not_taken_for_the_truth(cli, scene, tmp_path, form):
+    for name in "ab":
+        save_photo(tmp_path / f"images/{name}.png", scene)
+    if form == "mask":
+        save_photo(tmp_path / "labels/a.png", np.full((480, 640), WATER, np.uint8))
+    else:
+        shape = {"label": "water", "points": [[0, 0], [639, 479]], "shape_type": "rectangle"}
+        (tmp_path / "images/a.json").write_text(json.dumps({"imagePath": "a.png", "shapes": [shape]}))
+    cli("classify", tmp_path / "images", "--out", tmp_path / "predicted")
+    cli("evaluate", tmp_path, "--out", tmp_path / "report")
+    (figures,) = report_of(tmp_path / "report")
+    assert (figures["frames"], list(figures["scores"]["iou"])) == (1, ["water"]) and figures["scores"]["accuracy"] < 1
+
+
+def test_masks_that_were_not_corrected_are_model_labelled(cli, bag, tmp_path):
+    cli("classify", bag, "--out", tmp_path, "--no-overlays")
+    save_photo(tmp_path / "labels/frame_000003.png", np.full((480, 640), WATER, np.uint8))
+    said = cli("evaluate", bag, "--truth", tmp_path / "labels", "--out", tmp_path / "report")
+    assert "14 of the 15 labelled frames are model-labelled" in said
 
 
 def test_two_bags_frames_are_not_mixed(cli, bag, events, tmp_path):

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from helpers import save_photo
 from mcap.writer import IndexType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
@@ -81,6 +82,15 @@ def test_a_split_bag_is_read_in_order_and_a_lost_part_is_named(tmp_path, scene):
     files = ", ".join(f"drive_{part}.mcap" for part in range(12))
     (tmp_path / "split/metadata.yaml").write_text(f"rosbag2_bagfile_information: {{relative_file_paths: [{files}]}}")
     assert read(tmp_path / "split") == (list(range(11)), ["the bag lacks drive_11.mcap"])
+
+
+def test_a_copy_beside_a_bag_is_not_played_too(tmp_path, scene):
+    whole = write(tmp_path / "drive.bag", scene, "ros1")
+    write(tmp_path / "later.bag", scene, "ros1", stamps=[30])
+    (tmp_path / "drive.bag.active").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    shutil.copy(write(tmp_path / "converted", scene, "mcap", stamps=STAMPS[:-1]), tmp_path / "a.mcap")
+    stamps, warnings = read(tmp_path)
+    assert stamps == [*STAMPS, 30] and "a.mcap is a copy of drive.bag, and was left out" in warnings
 
 
 def test_a_humble_bag_without_definitions_and_with_its_last_messages_in_the_log(tmp_path, scene):
@@ -204,3 +214,23 @@ def test_a_label_topic_in_sixteen_bits_keeps_its_ids(tmp_path):
     write_bag(tmp_path / "bag", [("/ids", 1, build(IMAGE, header("", 1) | size | {"data": ids.view("u1").ravel()}))])
     with Bag(tmp_path / "bag") as bag:
         assert open_truth(bag, "/ids")(Moment(0, 1, 1, 1)).names == ["300"]
+
+
+@pytest.mark.parametrize(
+    "name", ["frame_000002_jpg.rf.0a1234567890123456", "1700000012-500000_png.rf.0a1b7", "1700000012.5", "12.500000000"]
+)
+def test_a_mask_is_found_by_its_frames_number_or_stamp(bag, tmp_path, name):
+    save_photo(tmp_path / f"{name}_mask.png", np.full((16, 16), 3, np.uint8))
+    with Bag(bag) as opened:
+        truth, start = open_truth(opened, str(tmp_path)), 1700000000 * name.startswith("17")
+        assert [n for n in range(10) if truth(Moment(n, start + 10.5 + n, 0, 0))] == [2]
+
+
+@pytest.mark.parametrize(
+    "names", [("monday/frame_000002", "tuesday/frame_000002"), ("frame_000002_jpg.rf.0a", "frame_000002_jpg.rf.0b")]
+)
+def test_two_masks_for_one_frame_are_refused(bag, tmp_path, names):
+    for name in names:
+        save_photo(tmp_path / f"{name}.png", np.full((16, 16), 3, np.uint8))
+    with Bag(bag) as opened, pytest.raises(InputError, match="label the same frame"):
+        open_truth(opened, str(tmp_path))

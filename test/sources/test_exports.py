@@ -11,7 +11,7 @@ from test_datasets import PHOTO, RIGHT, halves
 
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.pictures import encode_picture
-from terrain_classifier.sources.datasets import open_dataset
+from terrain_classifier.sources.datasets import NoLabelsError, open_dataset
 from terrain_classifier.sources.datasets.label_map import LabelMap
 from terrain_classifier.training.sites import classes_in
 
@@ -37,9 +37,9 @@ def put(folder, files):
     return folder
 
 
-def paletted(indices):
+def paletted(indices, palette=(0, 0, 0, 128, 0, 0, 0, 128, 0)):
     picture = Image.fromarray(indices)
-    picture.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0])
+    picture.putpalette(palette)
     return picture
 
 
@@ -56,6 +56,19 @@ def cvat(shape):
     return CVAT.format(f'<image id="0" name="a.jpg" width="40" height="20">{shape}{ALL_GRASS}</image>')
 
 
+def coco(*shapes, name="a.jpg"):
+    image = {"id": 1, "file_name": name, "width": 40, "height": 20}
+    categories = [{"id": 1, "name": "grass"}, {"id": 2, "name": "water"}]
+    annotations = [{"image_id": 1, "segmentation": [], **shape} for shape in shapes]
+    return json.dumps({"images": [image], "categories": categories, "annotations": annotations})
+
+
+def below(folder, files):
+    return {f"{folder}/{name}": content for name, content in files.items()}
+
+
+COCO_GRASS, COCO_WATER = {"category_id": 1, "bbox": [0, 0, 20, 20]}, {"category_id": 2, "bbox": [20, 0, 20, 20]}
+MODEL_IDS = GRASS + 2 * RIGHT
 WATER_BOX = {"label": "water", "points": [[20, 0], [39, 19]], "shape_type": "rectangle"}
 EXPORTS = {
     "CVAT, segmentation mask": {
@@ -155,6 +168,57 @@ EXPORTS = {
         "runs/segment/train/labels.jpg": PHOTO,
     },
     "classify": {"classes.json": '["mud", "grass", "water"]', "images/a.jpg": PHOTO, "labels/a.png": INDICES},
+    "Ultralytics, masks": {
+        "data.yaml": "masks_dir: masks\nnames: [water, grass, dirt]\nlabel_mapping: {-1: ignore_label, 2: 0}",
+        "images/val/a.jpg": PHOTO,
+        "masks/val/a.png": INDICES,
+    },
+    "Ultralytics, in capitals": {"DATA.YAML": "names: [grass, water]", "Images/A.JPG": PHOTO, "Labels/A.TXT": POLYGONS},
+    "Ultralytics, beside another data set's file": {
+        "coco.yaml": "names: [person, bicycle]",
+        "data.yaml": "names: [grass, water]",
+        "images/a.jpg": PHOTO,
+        "labels/a.txt": POLYGONS,
+    },
+    "CVAT, renamed XML": {
+        "images/a.jpg": PHOTO,
+        "site.xml": cvat('<polygon label="water" points="20,0;39,0;39,19;20,19"/>'),
+    },
+    "COCO, in two files": {
+        "images/default/a.jpg": PHOTO,
+        "annotations/instances_default.json": coco(COCO_WATER),
+        "annotations/stuff_default.json": coco(COCO_GRASS),
+    },
+    "COCO, a turned box": {
+        "a.jpg": PHOTO,
+        "a.json": coco(COCO_GRASS, COCO_WATER | {"bbox": [20, 2, 20, 4], "attributes": {"rotation": 90.0}}),
+    },
+    "COCO, a subset whose name ends in another's": {
+        "images/field/a.jpg": PHOTO[:16, :16],
+        "images/north field/a.jpg": PHOTO,
+        "annotations/instances_north field.json": coco(COCO_GRASS, COCO_WATER),
+    },
+    "COCO, unpacked on macOS": {
+        "images/pre\N{COMBINING ACUTE ACCENT}.jpg": PHOTO,
+        "annotations/instances.json": coco(COCO_GRASS, COCO_WATER, name="pr\N{LATIN SMALL LETTER E WITH ACUTE}.jpg"),
+        "__MACOSX/annotations/._instances.json": "\0\5",
+    },
+    "LabelMe, renamed to make room": {"b.json": labelme(WATER_BOX), "b.jpg": PHOTO, "a.jpg": PHOTO[:16, :16]},
+    "Roboflow, in its archive's folder": below(
+        "site.v1i.png-mask-semantic/train",
+        {"_classes.csv": "Pixel Value, Class\n1, grass\n2, water", "a.png": PHOTO, "a_mask.png": INDICES},
+    ),
+    "masks, a list in capitals": {"Classes.TXT": "void\ngrass\nwater", "IMG_1.JPG": PHOTO, "img_1_mask.png": INDICES},
+    "masks, a table of ids": {"classes.csv": "id,name\n1,grass\n2,water", "a.jpg": PHOTO, "a_mask.png": INDICES},
+    "masks, ids by name": {"classes.json": '{"grass": 1, "water": 2}', "a.jpg": PHOTO, "a_mask.png": INDICES},
+    "masks, through a PNG optimiser": {"a.jpg": PHOTO, "a_mask.png": paletted(RIGHT, [GRASS] * 3 + [WATER] * 3)},
+    "masks, with a palette of greys to be seen": {
+        "classes.txt": "void\ngrass\nwater",
+        "a.jpg": PHOTO,
+        "a_mask.png": paletted(INDICES, [0] * 3 + [128] * 3 + [255] * 3),
+    },
+    "masks, with copies in colour": {"images/a.jpg": PHOTO, "labels/a.png": MODEL_IDS, "labels_color/a.png": COLOURS},
+    "masks, beside photos to label": {"images/a.jpg": PHOTO, "labels/a.png": MODEL_IDS, "to label/b.jpg": PHOTO},
 }
 
 
@@ -170,6 +234,7 @@ def test_each_export_gives_the_right_classes(tmp_path, name):
         ("Roboflow, YOLO", "data.yaml"),
         ("Roboflow, masks", "valid"),
         ("Ultralytics", "images/val"),
+        ("Ultralytics, masks", "data.yaml"),
         ("CVAT, box", "annotations.xml"),
     ],
 )
@@ -180,6 +245,43 @@ def test_one_split_or_the_exports_main_file_can_be_given(tmp_path, name, part):
 @pytest.mark.parametrize("label", ["__ignore__", "_background_"])
 def test_ignored_shapes_take_the_label_away(tmp_path, label):
     assert halves(put(tmp_path, {"a.jpg": PHOTO, "a.json": labelme(WATER_BOX | {"label": label})})) == [[GRASS], []]
+
+
+def test_black_is_unlabelled_where_a_list_of_colours_lacks_it(tmp_path):
+    files = {"label_colors.txt": "51 221 255 water\n", "default/a.jpg": PHOTO}
+    assert halves(put(tmp_path, files | {"defaultannot/a.png": COLOURS * RIGHT[..., None]})) == [[], [WATER]]
+
+
+def test_a_colour_that_two_classes_share_is_not_given_to_one(tmp_path):
+    put(tmp_path, EXPORTS["CVAT, segmentation mask"] | {"labelmap.txt": f"{LABELMAP}dirt:51,221,255::\n"})
+    assert open_dataset(tmp_path)[0].annotate().names == ["water or dirt", "grass"]
+
+
+def sides(folder):
+    """Return each image's class on its left and on its right."""
+    samples, labels = open_dataset(folder), LabelMap(CLASSES)
+    return {
+        str(s.image.relative_to(folder)): labels.apply(s.read()[1]).allowed(1, 2)[0].argmax(axis=1).tolist()
+        for s in samples
+    }
+
+
+def test_exports_side_by_side_are_all_read_and_each_keeps_its_images(tmp_path):
+    for number, category in enumerate((1, 2)):
+        document = coco({"category_id": category, "bbox": [0, 0, 40, 20]})
+        put(tmp_path / f"task_{number}", {"annotations/instances.json": document, "images/default/a.jpg": PHOTO})
+    put(tmp_path / "task_2", EXPORTS["CVAT, segmentation mask"] | {"JPEGImages/a.jpg": PHOTO + 50})
+    assert sides(tmp_path) == {
+        "task_0/images/default/a.jpg": [GRASS, GRASS],
+        "task_1/images/default/a.jpg": [WATER, WATER],
+        "task_2/JPEGImages/a.jpg": [GRASS, WATER],
+    }
+
+
+@pytest.mark.parametrize("converted", ["LabelMe, VOC", "LabelMe, a folder for each file", "Roboflow, YOLO"])
+def test_a_converted_copy_beside_the_original_is_not_counted_again(tmp_path, converted):
+    put(tmp_path, {"a.jpg": PHOTO, "a.json": labelme(WATER_BOX), "copy/masks/lost.png": INDICES})
+    assert sides(put(tmp_path, below("copy", EXPORTS[converted]))) == {"a.jpg": [GRASS, WATER]}
 
 
 @pytest.mark.parametrize("entry", ["water: dirt", "51,221,255: dirt"])
@@ -203,6 +305,25 @@ def test_class_folders_inside_splits_and_behind_links(tmp_path):
     assert [sample.annotate().names for sample in open_dataset(tmp_path / "set")] == [["grass"], ["water"]]
 
 
+def test_class_folders_inside_the_folder_that_an_archive_unpacks_to(tmp_path):
+    put(tmp_path, below("site.v1i.folder", {"train/grass/a.jpg": PHOTO, "valid/water/b.jpg": PHOTO}))
+    assert [sample.annotate().names for sample in open_dataset(tmp_path)] == [["grass"], ["water"]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"label_colors.txt": "", "default/image_2/a.jpg": PHOTO, "default/semantic/a.png": INDICES},
+        {"north/a.jpg": PHOTO, "north/a.xml": "<annotation/>"},
+        {"images/north/a.jpg": PHOTO, "annotations/north.json": '{"items": []}'},
+    ],
+)
+def test_labels_in_another_format_are_taken_neither_for_class_folders_nor_for_bare_photos(tmp_path, files):
+    with pytest.raises(InputError, match=r"no labels can be read from.*Found") as refusal:
+        open_dataset(put(tmp_path, files))
+    assert not isinstance(refusal.value, NoLabelsError)
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -213,6 +334,9 @@ def test_class_folders_inside_splits_and_behind_links(tmp_path):
         ({"images/a.jpg": PHOTO, "labels/a.txt": "0 0 0 1 1 0 1\n0 10 10 30 10 30 19"}, r"a\.txt: line 2"),
         ({"images/default/a.jpg": PHOTO, "annotations/default.json": '{"items": []}'}, "Found 1 like annotations/"),
         ({"images/a.jpg": PHOTO, "annotations.xml": cvat("")[:-9]}, "not valid CVAT XML"),
+        ({"images/a.jpg": PHOTO, "masks/a.jpg": MODEL_IDS}, "the mask is a JPEG"),
+        ({"images/a.jpg": PHOTO, "labels/a.png": MODEL_IDS, "labels_old/a.png": RIGHT}, "several masks.*labels_old"),
+        ({"a.jpg": PHOTO, "a.json": labelme(), "a - Copy.json": labelme()}, r"a\.jpg is labelled more than once"),
     ],
 )
 def test_what_is_not_understood_is_refused(tmp_path, files, message):

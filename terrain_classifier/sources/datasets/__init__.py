@@ -10,7 +10,8 @@ from terrain_classifier.sources.datasets.coco import coco_samples
 from terrain_classifier.sources.datasets.cvat import cvat_samples
 from terrain_classifier.sources.datasets.folders import class_folder_samples
 from terrain_classifier.sources.datasets.labelme import labelme_sample
-from terrain_classifier.sources.datasets.masks import masked_samples, photos_and_masks
+from terrain_classifier.sources.datasets.merging import merged
+from terrain_classifier.sources.datasets.pairing import masked_samples, photos_and_masks
 from terrain_classifier.sources.datasets.sample import Sample
 from terrain_classifier.sources.datasets.shapes import Images, reading
 from terrain_classifier.sources.datasets.yolo import yolo_samples
@@ -26,18 +27,15 @@ class NoLabelsError(InputError):
 
 def json_samples(location: Path) -> list[Sample]:
     """Read one JSON file, or all below a folder. JSON of other kinds is passed over."""
-    samples, images = [], Images(location)
+    samples, coco, images = [], {}, Images(location)
     for path in [location] if location.suffix.lower() == ".json" else find_files(location, {".json"}):
         with reading(path, "LabelMe or COCO JSON"):
             content = json.loads(path.read_bytes())
             if isinstance(content, dict) and "shapes" in content:
                 samples.append(labelme_sample(path, content, images))
             elif isinstance(content, dict) and {"annotations", "images"} <= content.keys():
-                samples += coco_samples(path, content, images)
-    return samples
-
-
-READERS = (json_samples, cvat_samples, yolo_samples, masked_samples, class_folder_samples)
+                coco[path] = content
+    return samples + coco_samples(coco, images)
 
 
 def contents(folder: Path) -> str:
@@ -48,15 +46,35 @@ def contents(folder: Path) -> str:
     return ", ".join(f"{count} like {examples[suffix]}" for suffix, count in kinds) or "no files"
 
 
+def _unread_labels(folder: Path) -> Path | None:
+    """Return a file which shows that the folder is an export, and so that its folders are not classes."""
+    photos = {path.with_suffix("") for path in find_files(folder)}
+    for path in find_files(folder, {".xml", ".json", ".txt"}):
+        is_beside_photo = path.suffix.lower() == ".xml" and path.with_suffix("") in photos
+        if is_beside_photo or path.name == "label_colors.txt" or path.parent.name.lower() == "annotations":
+            return path
+    return None
+
+
 def open_dataset(location: Path, excluded: Collection[Path] = ()) -> list[Sample]:
-    """List the labelled images outside the `excluded` folders, by the first reader that finds any."""
+    """List the labelled images outside the `excluded` folders, in every format that is there."""
     if not location.exists():
         raise InputError(f"{location} does not exist")
     if location.is_file() and location.suffix.lower() in ARCHIVES:
         raise InputError(f"{location} is an archive; unpack it, and give the folder")
-    for reader in READERS:
-        if samples := [sample for sample in reader(location) if is_outside(sample.image, excluded)]:
-            return samples
+
+    def kept(samples: list[Sample]) -> list[Sample]:
+        return [sample for sample in samples if is_outside(sample.image, excluded)]
+
+    samples: list[Sample] = []
+    for reader in (json_samples, cvat_samples, yolo_samples):
+        samples = merged(samples, kept(reader(location)))
+    if samples := merged(samples, kept(masked_samples(location, has_other_labels=bool(samples)))):
+        return samples
+    if unread := _unread_labels(location):
+        raise InputError(f"no labels can be read from {unread}. Found {contents(location)}. Expected {EXPECTED}")
+    if samples := kept(class_folder_samples(location)):
+        return samples
     found = f"Found {contents(location)}. " if location.is_dir() else ""
     raise NoLabelsError(f"{location} holds no labelled images. {found}Expected {EXPECTED}")
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-import cv2
 import numpy as np
 
 from terrain_classifier.common.limits import MAX_IMAGE_PIXELS
@@ -27,7 +26,7 @@ def _draw_shape(canvas: Canvas, shape: Element) -> None:
     label, degrees = shape.attrib["label"], float(shape.get("rotation", 0))
     if shape.tag == "box":
         low, high = np.reshape(_numbers(shape, "xtl", "ytl", "xbr", "ybr"), (2, 2))
-        canvas.polygon(label, cv2.boxPoints((((low + high) / 2).tolist(), (high - low).tolist(), degrees)))
+        canvas.turned_box(label, low, high, degrees)
     elif shape.tag == "ellipse":
         canvas.ellipse(label, _numbers(shape, "cx", "cy"), _numbers(shape, "rx", "ry"), degrees)
     elif shape.tag == "mask":
@@ -66,9 +65,14 @@ def _samples(path: Path, root: Element, images: Images) -> list[Sample]:
     return samples
 
 
+def _is_cvats(path: Path) -> bool:
+    with path.open("rb") as file:
+        return path.stem.startswith("annotations") or b"<annotations>" in file.read(200)
+
+
 def cvat_samples(location: Path) -> list[Sample]:
-    """Read one XML file, or every annotations.xml below a folder."""
-    documents = [path for path in find_files(location, {".xml"}) if path.stem.startswith("annotations")]
+    """Read one XML file, or all of CVAT's below a folder."""
+    documents = filter(_is_cvats, find_files(location, {".xml"}))
     samples = []
     for path in [location] if location.suffix.lower() == ".xml" else documents:
         with reading(path, KIND):

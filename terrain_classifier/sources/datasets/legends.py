@@ -9,7 +9,7 @@ from pathlib import Path
 
 from terrain_classifier.common.files import read_yaml
 from terrain_classifier.errors import InputError, SettingsError
-from terrain_classifier.sources.datasets.label_map import canonical, mask_codes
+from terrain_classifier.sources.datasets.label_map import IGNORE, canonical, mask_codes
 from terrain_classifier.sources.datasets.sample import Named
 from terrain_classifier.sources.datasets.shapes import reading
 from terrain_classifier.sources.tables import read_table
@@ -25,14 +25,18 @@ NAME_FILES = (
     "_classes.csv",  # Roboflow
     "_darknet.labels",
     "classes.json",  # classify
+    "classes.csv",
     "classes.txt",
     "labels.txt",
 )
+YAML = ".yaml", ".yml"
+USUAL_YAML = "data", "dataset"  # any other YAML file may be about something else
 COLOUR = r"(?P<colour>\d+[ ,]+\d+[ ,]+\d+)"
 CVAT_LINE = rf"(?P<name>[^:]+?)\s*:\s*{COLOUR}?\s*:[^:]*:.*"
 LINES = rf"{COLOUR}\s+(?P<name>.+)", r"(?P<index>\d+)\s*[,;:\s]\s*(?P<name>.+)", r"(?P<name>.+)"
 COLUMNS = {"Pixel Value": "pixel value|index|id", "Class": "class|name|label"}
-UNLABELLED = {"255", "65535", "0,0,0", "224,224,192"}  # the last is PASCAL VOC's border
+BLACK = "0,0,0"
+UNLABELLED = {"255", "65535", BLACK, "224,224,192"}  # the last is PASCAL VOC's border
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,14 @@ class Legend:
 
     def name(self, code: str) -> str | None:
         """Name a mask's value or a shape's number."""
-        spellings = mask_codes(code)
+        spellings, has_colours = mask_codes(code), any("," in known for known in self.names)
+        if has_colours and spellings[0] == BLACK:  # CVAT's background, even where its list starts with another class
+            spellings = [BLACK]
         if name := next((self.names[spelling] for spelling in spellings if spelling in self.names), None):
             return Named.of(name, code)
         if UNLABELLED.intersection(spellings):
             return None
-        if "," in spellings[-1] and not any("," in known for known in self.names):
+        if "," in spellings[-1] and not has_colours:
             return code  # the file says nothing of colours, so a label map must
         raise InputError(f"it has the label {spellings[-1]}, which {self.path} does not name")
 
@@ -64,7 +70,8 @@ def _listed_names(text: str) -> dict[str, str]:
         if not (match := re.fullmatch(pattern, line)):
             raise InputError(f"'{line}' is not of the form name:red,green,blue::")
         codes = match.groupdict().get("index", str(index)), match.groupdict().get("colour")
-        names |= {canonical(code): match["name"] for code in codes if code}
+        for code in map(canonical, filter(None, codes)):
+            names[code] = f"{names[code]} or {match['name']}" if code in names else match["name"]
     return names
 
 
@@ -74,41 +81,69 @@ def _tabled_names(path: Path) -> dict[str, str]:
         return {f"{float(index.replace(',', '.')):g}": name for index, name in rows.values()}
 
 
+def _numbered_names(names: object) -> dict[str, str]:
+    """Read a list of names, names by number or numbers by name. Anything else gives none."""
+    entries = dict(enumerate(names)) if isinstance(names, list) else names if isinstance(names, dict) else {}
+    for pairs in (entries.items(), [(index, name) for name, index in entries.items()]):
+        if all(isinstance(name, str) and str(index).isdigit() for index, name in pairs):
+            return {canonical(str(index)): str(name) for index, name in pairs}
+    return {}
+
+
+def _ultralytics_names(path: Path) -> dict[str, str]:
+    """Its `label_mapping` leads from a mask's values to the numbers in `names`."""
+    content = read_yaml(path)
+    names = _numbered_names(content.get("names"))
+    with reading(path, "as a list of classes"):
+        mapping = dict(content.get("label_mapping") or {})
+        return names and names | {value: names.get(number, IGNORE) for value, number in mapping.items()}
+
+
 def read_legend(path: Path) -> Legend | None:
     """Return None for a YAML or JSON file that lists no names."""
-    if path.suffix == ".csv":
+    if (suffix := path.suffix.lower()) == ".csv":
         return Legend(path, _tabled_names(path))
-    if path.suffix not in (".yaml", ".yml", ".json"):
+    if suffix in YAML:
+        names = _ultralytics_names(path)
+    elif suffix == ".json":
+        with reading(path, "as a list of classes"):
+            names = _numbered_names(json.loads(path.read_bytes()))
+    else:
         with reading(path, "UTF-8 text with a class on each line"):
             return Legend(path, _listed_names(path.read_text("utf-8-sig")))
-    with reading(path, "as a list of classes"):
-        names = json.loads(path.read_bytes()) if path.suffix == ".json" else read_yaml(path).get("names")
-    entries = dict(enumerate(names)) if isinstance(names, list) else names if isinstance(names, dict) else {}
-    if not entries or not all(isinstance(name, str) and str(index).isdigit() for index, name in entries.items()):
-        return None
-    return Legend(path, {canonical(str(index)): name for index, name in entries.items()})
+    return Legend(path, names) if names else None
 
 
 def _legend_in(folder: Path) -> Legend | None:
-    for path in [*(folder / name for name in NAME_FILES), *sorted(folder.glob("[!.]*.y*ml"))]:
+    paths = {path.name.lower(): path for path in sorted(folder.glob("[!.]*"))}
+    usual = [stem + suffix for stem in USUAL_YAML for suffix in YAML]
+    for name in filter(paths.__contains__, [*NAME_FILES, *usual, *(name for name in paths if name.endswith(YAML))]):
         try:
-            if path.is_file() and (legend := read_legend(path)):
+            if paths[name].is_file() and (legend := read_legend(paths[name])):
                 return legend
         except SettingsError:
-            if path.stem in ("data", "dataset"):  # any other YAML file may be about something else
+            if name in usual:
                 raise
     return None
 
 
 class Legends:
-    """Finds the class-name file nearest to a label file, inside the data set that `folder` is, or is a part of."""
+    """Finds the class-name file nearest to a label file, inside the data set that `location` is, or is a part of.
 
-    def __init__(self, folder: Path) -> None:
-        self._root = Path(os.path.abspath(folder))
+    `location` may also be Ultralytics' data.yaml. `folder` is where the images are to be looked for.
+    """
+
+    def __init__(self, location: Path) -> None:
+        self.folder = location
+        self._given = read_legend(location) if location.suffix.lower() in YAML and location.is_file() else None
+        if self._given:
+            stated = location.parent / str(read_yaml(location).get("path", ""))
+            self.folder = stated if stated.is_dir() else location.parent
+        self._root = Path(os.path.abspath(self.folder))
         while SPLIT.fullmatch(self._root.name) or PART.fullmatch(self._root.name):
             self._root = self._root.parent
         self._legend_in = cache(_legend_in)
 
     def of(self, path: Path) -> Legend | None:
         folders = (folder for folder in Path(os.path.abspath(path)).parents if folder.is_relative_to(self._root))
-        return next(filter(None, map(self._legend_in, folders)), None)
+        return self._given or next(filter(None, map(self._legend_in, folders)), None)

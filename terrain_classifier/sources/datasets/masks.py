@@ -1,30 +1,22 @@
-"""Images with index, palette or colour masks."""
+"""Index, palette and colour masks."""
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.limits import MAX_CLASSES
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.pictures import open_picture
+from terrain_classifier.sources.datasets.ledger import WRITTEN, Ledger
 from terrain_classifier.sources.datasets.legends import Legend, Legends
-from terrain_classifier.sources.datasets.sample import Annotation, Sample
-from terrain_classifier.sources.photos import find_files
+from terrain_classifier.sources.datasets.sample import Annotation
 
-MASK_FOLDER = re.compile(
-    r"(?i)(^|[\W_])(labels?|masks?|annotations?|gt|gtfine|segmentationclass(png)?)($|[\W_])|annot$"
-)
-IMAGE_FOLDER = re.compile(r"(?i)images|frames|^to_label$")
-MASK_ENDING = re.compile(r"(?i)(^|[-_.])(labels?|masks?|gt|gtfine_color)$")
-IMAGE_ENDING = re.compile(r"_leftImg8bit$")
-# Previews and masks by instance, which exports put beside the masks by class and under the same names.
-OTHER_FOLDER = re.compile(r"(?i)visuali[sz]ations?$|^segmentationobject|^overlays$")
-OTHER_ENDING = re.compile(r"(?i)(label_viz|_gtfine_(instance|label(train)?)ids)$")
 MOST_COLOURS = 256
 
 
@@ -50,9 +42,20 @@ def annotation_of(pixels: Array, palette: Sequence[int] | None = None) -> Annota
     return Annotation(values.reshape(pixels.shape), [name(code) for code in codes.tolist()])
 
 
+def _has_ids_as_greys(picture: Any) -> bool:
+    """PNG optimisers give a grey mask a palette in any order. A palette that is meant to be seen is not this dark."""
+    colours = np.reshape(picture.getpalette() or [], (-1, 3))
+    used = colours[np.flatnonzero(picture.histogram()[: len(colours)])]
+    return bool((colours == colours[:, :1]).all() and ((used > 0) & (used < MAX_CLASSES)).any())
+
+
 def decode_mask(data: bytes) -> Annotation:
     picture = open_picture(data)
+    if picture.format == "JPEG":
+        raise InputError("the mask is a JPEG, whose compression changes its values; save masks as PNG")
     try:
+        if picture.mode == "P" and _has_ids_as_greys(picture):
+            picture = picture.convert("RGBA")
         if picture.mode in ("P", "L", "1") or picture.mode.startswith("I"):
             return annotation_of(np.asarray(picture).astype(np.int32), picture.getpalette() or [])
         red, green, blue, alpha = np.moveaxis(np.asarray(picture.convert("RGBA")).astype(np.int32), 2, 0)
@@ -69,49 +72,23 @@ def read_mask(path: Path, legend: Legend | None = None) -> Annotation:
         raise InputError(f"{path}: {error}") from error
 
 
-def mask_stem(path: Path) -> str:
-    """Return the stem of the image that a mask belongs to."""
-    return MASK_ENDING.sub("", path.stem)
+class MaskReader:
+    """Reads a data set's masks with its class names, and knows those that `classify` wrote."""
 
+    def __init__(self, legends: Legends) -> None:
+        self._legends, self._ledger_in = legends, cache(Ledger)
 
-def _is_mask(relative: Path) -> bool:
-    folders = [part for part in relative.parts[:-1] if MASK_FOLDER.search(part) or IMAGE_FOLDER.search(part)]
-    return bool(MASK_ENDING.search(relative.stem) or (folders and not IMAGE_FOLDER.search(folders[-1])))
+    def _ledger(self, mask: Path) -> Ledger | None:
+        legend = self._legends.of(mask)
+        return self._ledger_in(legend.path.parent) if legend and legend.path.with_name(WRITTEN).is_file() else None
 
+    def is_from_classify(self, mask: Path) -> bool:
+        return self._ledger(mask) is not None
 
-def photos_and_masks(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Tell the pictures below a folder apart by their paths. Those that are neither are left out."""
-    photos: list[Path] = []
-    masks: list[Path] = []
-    for path in find_files(folder):
-        relative = path.relative_to(folder)
-        if not (OTHER_ENDING.search(path.stem) or any(map(OTHER_FOLDER.search, relative.parts[:-1]))):
-            (masks if _is_mask(relative) else photos).append(path)
-    return photos, masks
+    def is_guess(self, mask: Path) -> bool:
+        """Whether `classify` wrote the mask, and nobody has changed it."""
+        ledger = self._ledger(mask)
+        return ledger is not None and ledger.is_unchanged(os.path.relpath(mask, ledger.folder))
 
-
-def _nearness(mask: Path, image: Path) -> tuple[int, int]:
-    shared = {part.removesuffix("annot") for part in mask.parts} & set(image.parts)
-    return len(Path(os.path.commonpath([mask, image])).parts), len(shared)
-
-
-def masked_samples(folder: Path) -> list[Sample]:
-    """Pair each mask with the nearest image of its stem, or with the only image in its folder."""
-    (photos, masks), by_stem, by_folder = photos_and_masks(folder), defaultdict(list), defaultdict(list)
-    for path in photos:
-        by_stem[IMAGE_ENDING.sub("", path.stem)].append(path)
-        by_folder[path.parent].append(path)
-    if masks and not photos:
-        raise InputError(f"{folder} has masks, such as {masks[0]}, but no images; export it with its images")
-
-    pairs, legends = {}, Legends(folder)
-    for mask in masks:
-        stem = mask_stem(mask)
-        images = (by_stem[stem] or by_stem[Path(stem).stem]) if stem else by_folder[mask.parent]
-        nearness = [_nearness(mask, image) for image in images]
-        nearest = [image for image, near in zip(images, nearness, strict=True) if near == max(nearness)]
-        if len(nearest) != 1:
-            found = " and ".join(map(str, nearest)) or "no image"
-            raise InputError(f"the mask {mask} needs exactly one image with its name, and there is {found}")
-        pairs[nearest[0]] = mask
-    return [Sample(image, partial(read_mask, mask, legends.of(mask))) for image, mask in pairs.items()]
+    def __call__(self, mask: Path) -> Annotation:
+        return replace(read_mask(mask, self._legends.of(mask)), is_guess=self.is_guess(mask))

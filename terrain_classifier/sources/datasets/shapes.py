@@ -1,5 +1,6 @@
 """What the formats of drawn labels share: a canvas for their shapes, and finding the images that they name."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
 from terrain_classifier.sources.datasets.sample import Annotation
-from terrain_classifier.sources.photos import find_files
+from terrain_classifier.sources.photos import find_files, name_key
 
 FAR = 10**6  # pixels; a point beyond this is damage
 LINE_WIDTH = 10  # pixels, as LabelMe's own converter draws lines and points
@@ -61,6 +62,10 @@ class Canvas:
         low, high = pixels(corners).min(axis=0), pixels(corners).max(axis=0)
         cv2.rectangle(self._values, low.tolist(), high.tolist(), self._value(label), cv2.FILLED)
 
+    def turned_box(self, label: str, low: Array, high: Array, degrees: float) -> None:
+        """Draw a box that is turned clockwise about its centre, as CVAT's may be."""
+        self.polygon(label, cv2.boxPoints((((low + high) / 2).tolist(), (high - low).tolist(), degrees)))
+
     def ellipse(self, label: str, centre: Any, radii: Any, degrees: float = 0) -> None:
         middle, axes = pixels([centre, radii]).tolist()
         cv2.ellipse(self._values, middle, axes, degrees, 0, 360, self._value(label), cv2.FILLED)
@@ -80,6 +85,12 @@ class Canvas:
         return self._names.index(label)
 
 
+def nearest_to(path: Path, others: list[Path]) -> list[Path]:
+    """Return those of the other files that share the most folders with this one."""
+    shared = [len(Path(os.path.commonpath([path, other])).parts) for other in others]
+    return [other for other, count in zip(others, shared, strict=True) if count == max(shared)]
+
+
 class Images:
     """Finds the image that a document names. Exports move images, and Windows writes backslashes."""
 
@@ -92,23 +103,31 @@ class Images:
     def _by_stem(self) -> dict[str, list[Path]]:
         by_stem = defaultdict(list)
         for photo in find_files(self._folder):
-            by_stem[photo.stem].append(photo)
+            by_stem[name_key(photo.stem)].append(photo)
         return by_stem
 
     def beside(self, written: str, document: Path) -> Path | None:
-        """Return the image at the written path or, if both were renamed, the one with the document's name."""
-        if (path := document.parent.joinpath(*PureWindowsPath(written).parts)).is_file():
+        """Return the image with the document's name, or else the one at the written path, which renaming outdates."""
+        path = document.parent.joinpath(*PureWindowsPath(written).parts)
+        if path.stem == document.stem and path.is_file():
             return path
-        return next((path for path in self._by_stem.get(document.stem, []) if path.parent == document.parent), None)
+        namesakes = [
+            other for other in self._by_stem.get(name_key(document.stem), []) if other.parent == document.parent
+        ]
+        return next(
+            filter(Path.is_file, [*sorted(namesakes, key=lambda other: other.suffix != path.suffix), path]), None
+        )
 
     def find(self, written: str, document: Path, split: str = "") -> Path:
         name = PureWindowsPath(written)
         if (path := document.parent.joinpath(*name.parts)).is_file():
             return path
-        found = self._by_stem.get(name.stem) or self._by_stem.get(name.name) or []
+        found = self._by_stem.get(name_key(name.stem)) or self._by_stem.get(name_key(name.name)) or []
+        found = nearest_to(document, found)  # exports side by side often have the same names
         for fits in (
             lambda path: path.name == name.name,
             lambda path: path.parts[-len(name.parts) :] == name.parts,
+            lambda path: (split or document.stem.partition("_")[2]) in path.parts[-len(name.parts) - 1 : -1],
             lambda path: any((split or document.stem).endswith(part) for part in path.parts[:-1]),
         ):
             found = list(filter(fits, found)) or found

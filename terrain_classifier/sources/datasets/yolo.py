@@ -8,9 +8,8 @@ import cv2
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.common.files import read_yaml
 from terrain_classifier.errors import InputError
-from terrain_classifier.sources.datasets.legends import Legend, Legends, read_legend
+from terrain_classifier.sources.datasets.legends import Legend, Legends
 from terrain_classifier.sources.datasets.sample import Annotation, Named, Sample
 from terrain_classifier.sources.datasets.shapes import Canvas, pixels, reading
 from terrain_classifier.sources.photos import find_files, photo_size
@@ -43,26 +42,26 @@ def _draw(path: Path, image: Path, legend: Legend | None) -> Annotation:
     return canvas.annotation()
 
 
+def _text_file(image: Path) -> Path | None:
+    return next(filter(Path.is_file, map(image.with_suffix, (".txt", ".TXT"))), None)
+
+
 def _in_labels_folder(image: Path) -> Path | None:
     """Ultralytics' rule: the path's last `images` becomes `labels`."""
-    parts = list(Path(os.path.abspath(image)).with_suffix(".txt").parts)
-    if "images" not in parts:
+    path = Path(os.path.abspath(image))
+    if not (images := next((folder for folder in path.parents if folder.name.lower() == "images"), None)):
         return None
-    parts[len(parts) - 1 - parts[::-1].index("images")] = "labels"
-    return Path(*parts)
+    places = (images.with_name(name) / path.relative_to(images) for name in ("labels", "Labels", "LABELS"))
+    return next(filter(None, map(_text_file, places)), None)
 
 
 def yolo_samples(location: Path) -> list[Sample]:
     """Read a folder, or the data set that a data.yaml describes."""
-    folder, given = location, None
-    if location.suffix in (".yaml", ".yml") and (given := read_legend(location)):
-        stated = location.parent / str(read_yaml(location).get("path", ""))
-        folder = stated if stated.is_dir() else location.parent
-    samples, legends = [], Legends(folder)
-    for image in find_files(folder):
-        apart, beside = _in_labels_folder(image), image.with_suffix(".txt")
+    samples, legends = [], Legends(location)
+    for image in find_files(legends.folder):
+        beside = _text_file(image)
         # A text file beside a photo may be a note, so it counts only in a data set that names its classes.
-        path = apart if apart and apart.is_file() else beside if beside.is_file() and legends.of(beside) else None
+        path = _in_labels_folder(image) or (beside if beside and legends.of(beside) else None)
         if path and path.stat().st_size:
-            samples.append(Sample(image, partial(_draw, path, image, given or legends.of(path))))
+            samples.append(Sample(image, partial(_draw, path, image, legends.of(path))))
     return samples
