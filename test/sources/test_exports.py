@@ -184,6 +184,16 @@ EXPORTS = {
         "images/a.jpg": PHOTO,
         "site.xml": cvat('<polygon label="water" points="20,0;39,0;39,19;20,19"/>'),
     },
+    "CVAT, masks of an uploaded folder": {
+        "labelmap.txt": LABELMAP,
+        "JPEGImages/images/a.jpg": PHOTO,
+        "SegmentationClass/images/a.png": COLOURS,
+    },
+    "CVAT, YOLO of an uploaded folder": {
+        "data.yaml": "names: [grass, water]",
+        "images/train/images/a.jpg": PHOTO,
+        "labels/train/images/a.txt": POLYGONS,
+    },
     "COCO, in two files": {
         "images/default/a.jpg": PHOTO,
         "annotations/instances_default.json": coco(COCO_WATER),
@@ -315,6 +325,7 @@ def test_class_folders_inside_the_folder_that_an_archive_unpacks_to(tmp_path):
     [
         {"label_colors.txt": "", "default/image_2/a.jpg": PHOTO, "default/semantic/a.png": INDICES},
         {"north/a.jpg": PHOTO, "north/a.xml": "<annotation/>"},
+        {"Images/north/a.jpg": PHOTO, "Annotations/north/a.xml": "<annotation/>"},
         {"images/north/a.jpg": PHOTO, "annotations/north.json": '{"items": []}'},
     ],
 )

@@ -51,7 +51,8 @@ def _unread_labels(folder: Path) -> Path | None:
     photos = {path.with_suffix("") for path in find_files(folder)}
     for path in find_files(folder, {".xml", ".json", ".txt"}):
         is_beside_photo = path.suffix.lower() == ".xml" and path.with_suffix("") in photos
-        if is_beside_photo or path.name == "label_colors.txt" or path.parent.name.lower() == "annotations":
+        is_in_annotations = "annotations" in map(str.lower, path.relative_to(folder).parts)
+        if is_beside_photo or is_in_annotations or path.name == "label_colors.txt":
             return path
     return None
 

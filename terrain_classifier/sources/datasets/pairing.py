@@ -16,6 +16,8 @@ from terrain_classifier.sources.photos import find_files, name_key
 MASK_FOLDER = re.compile(
     r"(?i)(^|[\W_])(labels?|masks?|annotations?|gt|gtfine|segmentationclass(png)?)($|[\W_])|annot$"
 )
+# CVAT repeats the uploaded folders below these, so an images/ inside one still holds masks.
+EXPORT_MASK_FOLDER = re.compile(r"(?i)segmentationclass|gtfine|.+annot")
 IMAGE_FOLDER = re.compile(r"(?i)images|frames|^to_label$")
 MASK_ENDING = re.compile(r"(?i)(^|[-_.])(labels?|masks?|gt|gtfine_color)$")
 IMAGE_ENDING = re.compile(r"_leftImg8bit$")
@@ -33,6 +35,8 @@ def mask_stem(path: Path) -> str:
 
 def _is_named_as_mask(relative: Path) -> bool:
     folders = [part for part in relative.parts[:-1] if MASK_FOLDER.search(part) or IMAGE_FOLDER.search(part)]
+    if any(map(EXPORT_MASK_FOLDER.fullmatch, folders)):
+        return True
     return bool(MASK_ENDING.search(relative.stem) or (folders and not IMAGE_FOLDER.search(folders[-1])))
 
 

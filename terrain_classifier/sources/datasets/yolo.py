@@ -47,11 +47,10 @@ def _text_file(image: Path) -> Path | None:
 
 
 def _in_labels_folder(image: Path) -> Path | None:
-    """Ultralytics' rule: the path's last `images` becomes `labels`."""
+    """The path's `images` becomes `labels`. Of several, Ultralytics changes the last and CVAT the first."""
     path = Path(os.path.abspath(image))
-    if not (images := next((folder for folder in path.parents if folder.name.lower() == "images"), None)):
-        return None
-    places = (images.with_name(name) / path.relative_to(images) for name in ("labels", "Labels", "LABELS"))
+    folders = [folder for folder in path.parents if folder.name.lower() == "images"]
+    places = (f.with_name(name) / path.relative_to(f) for f in folders for name in ("labels", "Labels", "LABELS"))
     return next(filter(None, map(_text_file, places)), None)
 
 
