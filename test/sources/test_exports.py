@@ -220,6 +220,12 @@ EXPORTS = {
     ),
     "masks, a list in capitals": {"Classes.TXT": "void\ngrass\nwater", "IMG_1.JPG": PHOTO, "img_1_mask.png": INDICES},
     "masks, a table of ids": {"classes.csv": "id,name\n1,grass\n2,water", "a.jpg": PHOTO, "a_mask.png": INDICES},
+    "masks, beside another table": {"classes.csv": "name,r,g,b\ngrass,0,9,0", "a.jpg": PHOTO, "a_mask.png": MODEL_IDS},
+    "CVAT, a line twice": {
+        "labelmap.txt": f"{LABELMAP}water:51,221,255::",
+        "JPEGImages/a.jpg": PHOTO,
+        "SegmentationClass/a.png": COLOURS,
+    },
     "masks, ids by name": {"classes.json": '{"grass": 1, "water": 2}', "a.jpg": PHOTO, "a_mask.png": INDICES},
     "masks, through a PNG optimiser": {"a.jpg": PHOTO, "a_mask.png": paletted(RIGHT, [GRASS] * 3 + [WATER] * 3)},
     "masks, with a palette of greys to be seen": {

@@ -25,12 +25,14 @@ NAME_FILES = (
     "_classes.csv",  # Roboflow
     "_darknet.labels",
     "classes.json",  # classify
-    "classes.csv",
     "classes.txt",
     "labels.txt",
+    "data.yaml",  # Ultralytics
+    "data.yml",
+    "dataset.yaml",
+    "dataset.yml",
 )
 YAML = ".yaml", ".yml"
-USUAL_YAML = "data", "dataset"  # any other YAML file may be about something else
 COLOUR = r"(?P<colour>\d+[ ,]+\d+[ ,]+\d+)"
 CVAT_LINE = rf"(?P<name>[^:]+?)\s*:\s*{COLOUR}?\s*:[^:]*:.*"
 LINES = rf"{COLOUR}\s+(?P<name>.+)", r"(?P<index>\d+)\s*[,;:\s]\s*(?P<name>.+)", r"(?P<name>.+)"
@@ -71,7 +73,8 @@ def _listed_names(text: str) -> dict[str, str]:
             raise InputError(f"'{line}' is not of the form name:red,green,blue::")
         codes = match.groupdict().get("index", str(index)), match.groupdict().get("colour")
         for code in map(canonical, filter(None, codes)):
-            names[code] = f"{names[code]} or {match['name']}" if code in names else match["name"]
+            if names.setdefault(code, match["name"]) != match["name"]:  # two classes of one colour
+                names[code] += f" or {match['name']}"
     return names
 
 
@@ -116,13 +119,13 @@ def read_legend(path: Path) -> Legend | None:
 
 def _legend_in(folder: Path) -> Legend | None:
     paths = {path.name.lower(): path for path in sorted(folder.glob("[!.]*"))}
-    usual = [stem + suffix for stem in USUAL_YAML for suffix in YAML]
-    for name in filter(paths.__contains__, [*NAME_FILES, *usual, *(name for name in paths if name.endswith(YAML))]):
+    others = [name for name in paths if name.endswith(YAML) or name == "classes.csv"]
+    for name in filter(paths.__contains__, [*NAME_FILES, *others]):
         try:
             if paths[name].is_file() and (legend := read_legend(paths[name])):
                 return legend
-        except SettingsError:
-            if name in usual:
+        except (InputError, SettingsError):
+            if name in NAME_FILES:  # the others may be about something else
                 raise
     return None
 
