@@ -45,7 +45,7 @@ def train(
     recipe = fitted_to(recipe, data, labels)
     if unlabelled:
         recipe = with_unlabelled(recipe, unlabelled)
-    frames = read_corpus(data, recipe)
+    frames = read_corpus(data, recipe, options.warn)
     model = training.train(frames, recipe, work or Path(f"{out.resolve()}.work"))
     save_model(model, model_card(out.resolve().name, model.manifest), out, overwrite)
     for source, scores in model.manifest.scores.items():
@@ -137,7 +137,7 @@ def compare(data: Path, study: str, out: Path, budget: float, labels: str | None
     from terrain_classifier.evaluation.comparison import compare as comparison
     from terrain_classifier.evaluation.comparison.study import read_study
 
-    figures = comparison.compare(data, labels, read_study(study), out, budget)
+    figures = comparison.compare(data, labels, read_study(study), out, budget, options.warn)
     for row in figures["recipes"]:
         scores = [f"{name} {score['mean']:.1f} ± {score['spread']:.1f}" for name, score in row["scores"].items()]
         click.echo(

@@ -78,7 +78,8 @@ def evaluate(
 ) -> None:
     """Replay a bag, score a data set, or pick photos to label, and write a report."""
     from terrain_classifier.evaluation import evaluate as evaluation
-    from terrain_classifier.evaluation.report import check_destination, write_drives, write_report
+    from terrain_classifier.evaluation.drive_files import check_destination, write_drives
+    from terrain_classifier.evaluation.report import write_report
     from terrain_classifier.evaluation.run import Job
     from terrain_classifier.sources.bags.bag import bag_files
     from terrain_classifier.sources.bags.topics import Choice

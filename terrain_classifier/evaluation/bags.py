@@ -67,7 +67,7 @@ def evaluate_bag(job: Job, settings: Settings, lineup: Lineup, labels: LabelMap,
     recorder, drive = Recorder(pipeline.classes, expected, lineup.classes), Drive(pipeline)
 
     for item in progress(_labelled(replay, drive), Path(settings.model).name, "frame", expected):
-        moment, name = item.moment, f"{item.camera.name}/" * several + frame_name(item.moment.number)
+        moment, name = item.moment, frame_name(item.moment.number, item.camera.name * several)
         known = labels.apply(annotation) if truth and (annotation := truth(moment)) else None
         recorder.add(name, moment.time - moment.start, item.rgb, item.result, item.seconds, known, item.camera.name)
         drive.see(name, item)

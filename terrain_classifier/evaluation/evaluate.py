@@ -32,10 +32,7 @@ def _evaluate_one(job: Job, settings: Settings, lineup: Lineup) -> Run:
     if labels.unmapped:
         run.warnings.append(f"not scored, because {labels.complaint()}")
     if labels.guesses:
-        run.warnings.append(
-            f"{labels.guesses} of the {scored} labelled frames are model-labelled and not yet corrected, "
-            "so their scores show agreement with that model, and not accuracy"
-        )
+        run.warnings.append(labels.guess_warning(scored))
     if scored and (lacking := lineup.lacking(settings.model)):
         run.warnings.append(f"{settings.model} lacks {', '.join(lacking)}, so pixels labelled so count against it")
     return run

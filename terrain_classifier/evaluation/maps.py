@@ -7,14 +7,12 @@ import io
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import png
 import yaml
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.common.files import replacing
 from terrain_classifier.common.limits import MAX_MAP_CELLS
 from terrain_classifier.geometry.grid import Area, Grid
 from terrain_classifier.pipeline import Pipeline
@@ -63,11 +61,10 @@ def draw_maps(pipeline: Pipeline) -> Maps:
     return Maps(area, file.getvalue(), seen * area.resolution**2, overview(pipeline, mapped) if mapped else None)
 
 
-def write_map(path: Path, maps: Maps) -> None:
-    """Write the costs for Nav2's `map_server`. In its `raw` mode a pixel is the cost, and 255 is unknown."""
-    picture = path.with_suffix(".png")
+def map_yaml(maps: Maps, picture: str) -> bytes:
+    """Describe the picture for Nav2's `map_server`. In its `raw` mode a pixel is the cost, and 255 is unknown."""
     content = {
-        "image": picture.name,
+        "image": picture,
         "mode": "raw",
         "resolution": maps.area.resolution,
         "origin": [*(round(value, 6) for value in maps.area.origin), 0.0],
@@ -75,6 +72,4 @@ def write_map(path: Path, maps: Maps) -> None:
         "occupied_thresh": 0.65,
         "free_thresh": 0.25,
     }
-    with replacing(path) as text, replacing(picture) as pixels:
-        pixels.write_bytes(maps.picture)
-        text.write_text(yaml.safe_dump(content, default_flow_style=None, sort_keys=False))
+    return yaml.safe_dump(content, default_flow_style=None, sort_keys=False).encode()

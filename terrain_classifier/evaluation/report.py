@@ -10,9 +10,7 @@ import jinja2
 import numpy as np
 
 from terrain_classifier.common.files import replacing
-from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation import plots
-from terrain_classifier.evaluation.maps import write_map
 from terrain_classifier.evaluation.run import Run
 from terrain_classifier.evaluation.verdict import LEAST_DISTANCE
 
@@ -64,22 +62,3 @@ def write_report(folder: Path, source: Path, runs: Sequence[Run]) -> Path:
     return write_page(
         folder, "report", {"input": str(source), "models": models}, pictures=pictures, categories=categories
     )
-
-
-def _suffix(number: int) -> str:
-    return f"_{number + 1}" if number else ""
-
-
-def check_destination(folder: Path, models: int) -> None:
-    """An earlier report may be replaced. Without one, a map of that name is likely the user's own, for Nav2."""
-    names = [name.format(_suffix(n)) for n in range(models) for name in ("map{}.yaml", "map{}.png", "timeline{}.csv")]
-    if not (folder / "report.json").exists() and (taken := [name for name in names if (folder / name).exists()]):
-        raise InputError(f"{folder} has a {taken[0]} that evaluate did not write; choose another --out")
-
-
-def write_drives(folder: Path, runs: Sequence[Run]) -> None:
-    """Write each bag run's map and timeline. Those of a second model are map_2 and timeline_2."""
-    for number, run in enumerate(runs):
-        if run.drive and run.maps:
-            write_map(folder / f"map{_suffix(number)}.yaml", run.maps)
-            run.drive.timeline.save(folder / f"timeline{_suffix(number)}.csv")

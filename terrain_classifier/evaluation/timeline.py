@@ -1,12 +1,9 @@
 """A row for every tick of a replay."""
 
 import csv
-import shutil
 import tempfile
-from pathlib import Path
 
 from terrain_classifier.common.arrays import Array
-from terrain_classifier.common.files import replacing
 from terrain_classifier.policy.gait import Advice
 
 COLUMNS = "time", "x", "y", "underfoot", "ahead", "gait", "speed", "reason"
@@ -18,10 +15,10 @@ def _text(cell: str) -> str:
 
 
 class Timeline:
-    """The rows wait on disk, so a long bag takes no more memory."""
+    """The rows wait on disk, so a long replay takes no more memory."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile("w+", newline="", encoding="utf-8")  # noqa: SIM115 (closed by `save`)
+        self._file = tempfile.TemporaryFile("w+", newline="", encoding="utf-8")  # noqa: SIM115 (closed by `as_csv`)
         self._rows = csv.writer(self._file)
         self._rows.writerow(COLUMNS)
 
@@ -30,7 +27,7 @@ class Timeline:
         names = map(_text, (advice.underfoot, advice.ahead, advice.gait))
         self._rows.writerow([*numbers, *names, f"{advice.speed:g}", _text(advice.reason)])
 
-    def save(self, path: Path) -> None:
-        with self._file as rows, replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+    def as_csv(self) -> bytes:
+        with self._file as rows:
             rows.seek(0)
-            shutil.copyfileobj(rows, file)
+            return rows.read().encode()

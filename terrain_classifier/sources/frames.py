@@ -65,9 +65,9 @@ class Frames:
         return (frame[:2] for frame in self.frames)
 
 
-def frame_name(number: int) -> str:
-    """Name a frame of a video or a bag by its place, from 0. Stamps can repeat."""
-    return f"frame_{number:06d}"
+def frame_name(number: int, camera: str = "") -> str:
+    """Name a frame of a video or a bag by its place, from 0, since stamps can repeat. `camera` is one of several."""
+    return f"{camera}/frame_{number:06d}".removeprefix("/")
 
 
 def _photo_names(paths: list[Path], folder: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Frames in memory, from every source of a recipe."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from terrain_classifier.sources.photos import find_files, read_photo
 from terrain_classifier.training.recipe import Recipe
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
+
+Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,15 @@ def make_frame(rgb: Array, truth: Truth, source: str) -> Frame:
     return Frame(rgb, truth if is_swatch(rgb, truth.values) else truth.resized(*rgb.shape[:2]), source)
 
 
-def read_frames(location: Path, labels: LabelMap, source: str) -> tuple[list[Frame], list[str]]:
+def read_frames(location: Path, labels: LabelMap, source: str, warn: Warn) -> tuple[list[Frame], list[str]]:
     """Read a data set's frames and their groups. An unmapped label is an error, since it would go unlearned."""
     samples = open_dataset(location)
     pairs = (sample.read() for sample in progress(samples, f"reading {source}", "image"))
     frames = [make_frame(rgb, labels.apply(annotation), source) for rgb, annotation in pairs]
     if labels.unmapped:
         raise InputError(f"{location}: {labels.complaint()}")
+    if labels.guesses:
+        warn(f"{location}: {labels.guess_warning(len(frames))}")
     return frames, group_frames([sample.image for sample in samples])
 
 
@@ -76,7 +81,7 @@ def read_unlabelled(folder: Path, classes: int, source: str) -> list[Frame]:
     return [make_frame(read_photo(path), nothing, source) for path in progress(paths, f"reading {source}", "image")]
 
 
-def read_corpus(root: Path, recipe: Recipe) -> list[Frame]:
+def read_corpus(root: Path, recipe: Recipe, warn: Warn = warnings.warn) -> list[Frame]:
     """Read every source below `root`. Groups of each labelled one are held out, and all of one that is left out."""
     labelled = [name for name, source in recipe.sources.items() if not source.unlabelled]
     if others := set(recipe.left_out) - set(labelled):
@@ -86,7 +91,7 @@ def read_corpus(root: Path, recipe: Recipe) -> list[Frame]:
         if source.unlabelled:
             corpus += read_unlabelled(root / source.path, len(recipe.classes), name)
             continue
-        frames, groups = read_frames(root / source.path, LabelMap(recipe.names, source.labels), name)
+        frames, groups = read_frames(root / source.path, LabelMap(recipe.names, source.labels), name, warn)
         if name in recipe.left_out:
             corpus += [replace(frame, held_out=True) for frame in frames]
         else:

@@ -197,6 +197,16 @@ def test_a_users_own_map_is_not_replaced(cli, bag, tmp_path):
     assert (tmp_path / "map.yaml").read_text() == "image: garden.pgm"
 
 
+def test_a_rerun_replaces_its_own_maps_but_not_one_that_was_painted_on(cli, bag, tmp_path):
+    cli("evaluate", bag, "--model", "cnn_forest", "--model", "dca_svm", "--out", tmp_path)
+    assert (tmp_path / "map_2.yaml").exists()
+    cli("evaluate", bag, "--model", "dca_svm", "--out", tmp_path)
+    assert not list(tmp_path.glob("*_2.*"))
+    painted = save_photo(tmp_path / "map.png", np.maximum(read_labels(tmp_path / "map.png"), 99)).read_bytes()
+    assert "map.png that" in cli("evaluate", bag, "--out", tmp_path, status=1)
+    assert (tmp_path / "map.png").read_bytes() == painted and report_of(tmp_path)[0]["model"] == "dca_svm"
+
+
 @pytest.fixture
 def cobbled(tmp_path):
     """The default model, but that it calls paving `cobbles`."""

@@ -93,6 +93,14 @@ def test_a_copy_beside_a_bag_is_not_played_too(tmp_path, scene):
     assert stamps == [*STAMPS, 30] and "a.mcap is a copy of drive.bag, and was left out" in warnings
 
 
+def test_a_bag_that_starts_alike_but_has_other_topics_is_no_copy(tmp_path, events):
+    for name, topic in (("images", "/camera/image_raw/compressed"), ("calibration", "/camera/camera_info")):
+        write_bag(tmp_path / name, [event for event in events if event[0] in ("/tf", topic)])
+        shutil.copy(next((tmp_path / name).glob("*.mcap")), tmp_path)
+    with Bag(tmp_path) as bag:
+        assert len(bag.topics) == 3
+
+
 def test_a_humble_bag_without_definitions_and_with_its_last_messages_in_the_log(tmp_path, scene):
     file = write(tmp_path / "drive", scene[:32, :32], "sqlite3")
     with closing(sqlite3.connect(file, isolation_level=None)) as database:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -89,6 +90,15 @@ def test_training_on_a_users_folders_learns_and_repeats(cli, swatches, tmp_path,
     cli("classify", swatches / "grass/group0_0.png", "--model", tmp_path / "a", "--out", tmp_path / "out")
     assert read_labels(tmp_path / "out/labels/group0_0.png").shape == (96, 96)
     assert "--overwrite" in cli("train", recipe, swatches, "--out", tmp_path / "a", status=1)
+
+
+def test_training_on_masks_that_nobody_corrected_says_so(cli, swatches, tmp_path):
+    images = shutil.copytree(swatches / "grass", tmp_path / "set/images")
+    for photo in (swatches / "paving").iterdir():
+        shutil.copy(photo, images / f"paved_{photo.name}")
+    cli("classify", images, "--out", tmp_path / "set", "--no-overlays")
+    said = cli("train", "bovw", tmp_path / "set", "--out", tmp_path / "model", *QUICK)
+    assert "36 of the 36 labelled frames are model-labelled" in said
 
 
 def test_compare_ranks_recipes_resumes_and_hands_the_best_to_train(cli, swatches, tmp_path, monkeypatch):

@@ -103,10 +103,13 @@ class Bag(ExitStack):
         if len(files) == 1:
             return files
         by_start: dict[object, Storage] = {}
+        copies = []
         for file in sorted(files, key=lambda file: -file.counts.total()):
-            if (kept := by_start.setdefault(file.start() or file, file)) is not file:
+            kept = by_start.setdefault(file.start() or file, file)
+            if kept is not file and {topic for topic, _ in file.counts} <= {topic for topic, _ in kept.counts}:
                 self._warn(f"{file.name} is a copy of {kept.name}, and was left out")
-        return [file for file in files if file in by_start.values()]
+                copies.append(file)
+        return [file for file in files if file not in copies]
 
     def _deserialise(self, record: Record) -> Any:
         store, kind, data = typestore(record.is_ros1), self.topics[record.topic], record.data

@@ -133,6 +133,12 @@ class LabelMap:
         self.guesses += annotation.is_guess
         return Truth(annotation.values, np.array([self.lookup(name) for name in annotation.names]))
 
+    def guess_warning(self, frames: int) -> str:
+        return (
+            f"{self.guesses} of the {frames} labelled frames are model-labelled and not yet corrected, "
+            "so their scores show agreement with that model, and not accuracy"
+        )
+
     def complaint(self) -> str:
         """Say which labels went unmapped; empty if none did."""
         if not self.unmapped:

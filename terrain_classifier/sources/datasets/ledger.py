@@ -1,4 +1,4 @@
-"""The list of what `classify` wrote, which tells a model's masks from those that a user changed."""
+"""The list of what a command wrote in a folder, which tells its own files from those that a user changed."""
 
 import hashlib
 from pathlib import Path

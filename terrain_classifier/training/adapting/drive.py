@@ -110,7 +110,7 @@ class DriveReader:
 
     def _image(self, camera: _Camera, message: Any, moment: Moment) -> None:
         is_first = camera.stream.topic == self._wiring.images[0]
-        name = f"{camera.stream.name}/" * (len(self._cameras) > 1) + frame_name(moment.number)
+        name = frame_name(moment.number, camera.stream.name * (len(self._cameras) > 1))
         for source in self._truths if is_first else ():
             if truth := self._site.truth_of(source(moment)):
                 self._later(moment.time, self._labelled, camera.stream, message, name, truth)
