@@ -25,7 +25,7 @@ setup(
     entry_points={"console_scripts": [f"terrain-classifier = {NAME}.cli.main:main"]},
     install_requires=[line for line in REQUIREMENTS.splitlines() if not line.startswith(("#", "-r"))],
     extras_require={
-        "train": ["torch>=2.6", "transformers>=4.40", "safetensors", "huggingface_hub"],
+        "train": ["torch>=2.6", "transformers>=4.53", "safetensors", "huggingface_hub"],
         "describe": ["tokenizers", "huggingface_hub"],
         "test": ["hypothesis", "pytest"],
     },

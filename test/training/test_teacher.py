@@ -12,6 +12,9 @@ from terrain_classifier.training.sites import fitted_to, with_unlabelled
 
 pytest.importorskip("torch")
 
+import torch
+from transformers import Dinov2Config, Dinov2Model
+
 from terrain_classifier.training.network import teacher, tokens
 
 THREE = [{"name": name} for name in ("paving", "grass", "scree")]
@@ -34,6 +37,18 @@ def test_the_teacher_fills_gaps_and_replaces_only_large_labels_that_it_contradic
     assert (allowed[1:, :8] == [True, False, False]).all() and not allowed[:, 10:].any()
     kept = teacher.completed(Truth(values, sets), probabilities, Labelling(contradiction=0)).allowed(4, 12)
     assert kept[:, 3:6, 1].all()
+
+
+def test_the_teacher_in_bfloat16_gives_the_features_of_the_librarys_own_attention(tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    size = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "image_size": 56}
+    network = Dinov2Model(Dinov2Config(**size, initializer_range=0.2))
+    frame, features = Frame(tinted((1, 0.9, 0.8), (0.6, 1, 0.4)), Truth(np.zeros((2, 2)), None), "photos"), []
+    for dtype in (torch.float32, torch.bfloat16):
+        network.save_pretrained(folder := tmp_path / str(dtype))
+        monkeypatch.setattr(tokens, "fast_dtype", lambda dtype=dtype: dtype)
+        features.append(tokens.frame_tokens(str(folder), frame).astype(float))
+    assert 0 < np.linalg.norm(features[1] - features[0]) < 0.03 * np.linalg.norm(features[0])
 
 
 def test_named_clusters_teach_classes_that_no_label_shows(colour_teacher, tmp_path):

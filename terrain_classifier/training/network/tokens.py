@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
 
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.files import replacing
@@ -30,18 +31,33 @@ def fast_dtype() -> torch.dtype:
     return torch.bfloat16 if CPU_INFO.exists() and "avx512_bf16" in CPU_INFO.read_text() else torch.float32
 
 
+def attention(
+    _module: Any, query: Tensor, key: Tensor, value: Tensor, *_: Any, scaling: float, **__: Any
+) -> tuple[Tensor, None]:
+    """From batch × heads × tokens × features to batch × tokens × heads × features, as `transformers` calls it.
+
+    PyTorch's fused attention gains nothing from bfloat16 on a CPU, and this takes half its time. Centring the keys
+    changes no weight, but keeps the logits small enough for bfloat16.
+    """
+    heads = (tensor.unbind(1) for tensor in (query * scaling, key - key.mean(dim=2, keepdim=True), value))
+    return torch.stack([(q @ k.mT).softmax(dim=-1) @ v for q, k, v in zip(*heads, strict=True)], dim=2), None
+
+
 @cache
 def _transformer(name: str) -> Any:
     """Load it from the Hugging Face cache if it is there, so that only the first run needs the network."""
     from huggingface_hub import try_to_load_from_cache
-    from transformers import AutoModel
+    from transformers import AttentionInterface, AutoModel
     from transformers.utils import logging
 
     is_cached = not Path(name).is_dir() and isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
     if is_cached:
         logging.disable_progress_bar()
+    AttentionInterface.register("centred", attention)
+    kind = "centred" if fast_dtype() == torch.bfloat16 else None
     try:
-        return AutoModel.from_pretrained(name, local_files_only=is_cached).eval().to(fast_dtype())
+        network = AutoModel.from_pretrained(name, local_files_only=is_cached, attn_implementation=kind)
+        return network.eval().to(fast_dtype())
     except OSError as error:
         raise UnavailableError(
             f"the teacher's weights, {name}, could not be downloaded from huggingface.co. Run this once while online, "
