@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from terrain_classifier.common.files import write_file
-from terrain_classifier.sources.datasets.ledger import digest
+from terrain_classifier.common.ledger import digest
 
 SOURCE = ".source"
 

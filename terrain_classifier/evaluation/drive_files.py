@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from terrain_classifier.common.ledger import Ledger
 from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation.maps import map_yaml
 from terrain_classifier.evaluation.run import Run
-from terrain_classifier.sources.datasets.ledger import Ledger
 
 
 def _names(number: int) -> tuple[str, str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from terrain_classifier.common.files import write_file
+from terrain_classifier.common.ledger import Ledger
 from terrain_classifier.common.progress import progress
 from terrain_classifier.errors import InputError
 from terrain_classifier.evaluation.destination import is_from, note_source
@@ -13,7 +14,6 @@ from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.overlay import QUALITY, Painter
 from terrain_classifier.sensors.images import is_grey
 from terrain_classifier.sensors.pictures import encode_picture, needing_memory
-from terrain_classifier.sources.datasets.ledger import Ledger
 from terrain_classifier.sources.frames import Complaints, NamedFrame, frame_name, open_frames
 
 CLASSES = "classes.json"

@@ -1,7 +1,7 @@
 """Frames in memory, from every source of a recipe."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,12 +15,11 @@ from terrain_classifier.sources.datasets import open_dataset
 from terrain_classifier.sources.datasets.groups import group_frames, hold_out
 from terrain_classifier.sources.datasets.label_map import LabelMap, Truth
 from terrain_classifier.sources.datasets.sample import SWATCH, is_swatch
+from terrain_classifier.sources.frames import Complain
 from terrain_classifier.sources.photos import find_files, read_photo
 from terrain_classifier.training.recipe import Recipe
 
 WIDEST = 640  # pixels; twice the working width leaves room to zoom in
-
-Warn = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def make_frame(rgb: Array, truth: Truth, source: str) -> Frame:
     return Frame(rgb, truth if is_swatch(rgb, truth.values) else truth.resized(*rgb.shape[:2]), source)
 
 
-def read_frames(location: Path, labels: LabelMap, source: str, warn: Warn) -> tuple[list[Frame], list[str]]:
+def read_frames(location: Path, labels: LabelMap, source: str, warn: Complain) -> tuple[list[Frame], list[str]]:
     """Read a data set's frames and their groups. An unmapped label is an error, since it would go unlearned."""
     samples = open_dataset(location)
     pairs = (sample.read() for sample in progress(samples, f"reading {source}", "image"))
@@ -81,7 +80,7 @@ def read_unlabelled(folder: Path, classes: int, source: str) -> list[Frame]:
     return [make_frame(read_photo(path), nothing, source) for path in progress(paths, f"reading {source}", "image")]
 
 
-def read_corpus(root: Path, recipe: Recipe, warn: Warn = warnings.warn) -> list[Frame]:
+def read_corpus(root: Path, recipe: Recipe, warn: Complain = warnings.warn) -> list[Frame]:
     """Read every source below `root`. Groups of each labelled one are held out, and all of one that is left out."""
     labelled = [name for name, source in recipe.sources.items() if not source.unlabelled]
     if others := set(recipe.left_out) - set(labelled):

@@ -9,7 +9,7 @@ from helpers import ASPHALT, CLASSES, WATER, Robot, default_classifier, read_lab
 
 from terrain_classifier.evaluation import maps
 from terrain_classifier.evaluation.tile_file import TileFile
-from terrain_classifier.sources.simulation.drive import drive, write_bag
+from terrain_classifier.sources.simulation.drive import IMAGE_TOPIC, drive, write_bag
 from terrain_classifier.sources.simulation.scene import read_scene
 from terrain_classifier.sources.simulation.world import World
 
@@ -58,3 +58,9 @@ def test_the_map_of_a_bag_keeps_what_the_robot_would_forget(cli, tmp_path):
     assert "the robot would forget" in report_of(tmp_path / "capped")[0]["warnings"][-1]
     assert np.array_equal(*(read_labels(tmp_path / name / "map.png") for name in ("all", "capped")))
     assert yaml.safe_load((tmp_path / "capped/map.yaml").read_text())["origin"][0] < 1
+
+
+def test_where_nothing_was_mapped_the_map_is_one_unseen_cell(cli, events, tmp_path):
+    write_bag(tmp_path / "bare", [event for event in events if event[0] == IMAGE_TOPIC])
+    assert "There is no map to judge" in cli("evaluate", tmp_path / "bare", "--out", tmp_path)
+    assert read_labels(tmp_path / "map.png").tolist() == [[255]]

@@ -19,7 +19,8 @@ from terrain_classifier.evaluation.comparison.zero_shot import ZeroShot, zero_sh
 from terrain_classifier.evaluation.plots import trade_off_plot
 from terrain_classifier.evaluation.report import write_page
 from terrain_classifier.sources.datasets.label_map import LabelMap
-from terrain_classifier.training.corpus import Frame, Warn, read_frames, split_frames
+from terrain_classifier.sources.frames import Complain
+from terrain_classifier.training.corpus import Frame, read_frames, split_frames
 from terrain_classifier.training.recipe import Recipe, read_classes, resolved
 from terrain_classifier.training.sites import classes_in
 from terrain_classifier.training.train import fingerprint
@@ -40,7 +41,7 @@ def _summary(name: str, results: dict[str, list[float]]) -> dict[str, Any]:
     return {"name": name, "scores": scores, "milliseconds": float(np.median(times)) if times else None}
 
 
-def compare(data: Path, labels: str | None, study: Study, out: Path, budget: float, warn: Warn) -> dict[str, Any]:
+def compare(data: Path, labels: str | None, study: Study, out: Path, budget: float, warn: Complain) -> dict[str, Any]:
     """Write the report, and the best recipe within `budget` milliseconds a frame. Return the report's figures."""
     classes = classes_in(data, labels, read_classes("terrain"))
     label_file = labels and str(locate(labels, "config/labels", ".yaml").resolve())

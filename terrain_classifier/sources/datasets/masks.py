@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from terrain_classifier.common.arrays import Array
+from terrain_classifier.common.ledger import WRITTEN, Ledger
 from terrain_classifier.common.limits import MAX_CLASSES
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.pictures import open_picture
-from terrain_classifier.sources.datasets.ledger import WRITTEN, Ledger
 from terrain_classifier.sources.datasets.legends import Legend, Legends
 from terrain_classifier.sources.datasets.sample import Annotation
 
