@@ -18,8 +18,11 @@ class TileFile(MutableMapping[Key, PackedCells]):
         weakref.finalize(self, self._file.close)
 
     def __setitem__(self, key: Key, tile: PackedCells) -> None:
-        self._offsets[key] = self._file.seek(0, os.SEEK_END)
-        pickle.dump(tile, self._file)
+        try:
+            self._offsets[key] = self._file.seek(0, os.SEEK_END)
+            pickle.dump(tile, self._file)
+        except OSError as error:  # the file has no name, and a user would look for a full disk at --out
+            raise OSError(error.errno, error.strerror, tempfile.gettempdir()) from error
 
     def __getitem__(self, key: Key) -> PackedCells:
         self._file.seek(self._offsets[key])
