@@ -247,6 +247,19 @@ def test_a_lifecycle_manager_can_drive_it_and_a_wrong_request_does_no_harm(bench
     assert request(Transition.TRANSITION_ACTIVATE) and bench.out.next("labels") and process.poll() is None
 
 
+class MallocInfo(ctypes.Structure):
+    """glibc's `mallinfo2`."""
+
+    NAMES = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = tuple((name, ctypes.c_size_t) for name in NAMES.split())
+
+
+def allocated_bytes():
+    """Resident memory would not do: it grows by itself as the kernel merges a large process's pages into huge ones."""
+    mallinfo = ctypes.CFUNCTYPE(MallocInfo)(("mallinfo2", ctypes.CDLL(None)))()
+    return mallinfo.hblkhd + mallinfo.uordblks + 64 * sys.getallocatedblocks()  # Python's small objects are apart
+
+
 def test_a_hundred_lifecycles_leak_nothing(bench):
     node = bench.node(autostart=False, model="dca_svm", speed_limit=True)
 
@@ -256,16 +269,12 @@ def test_a_hundred_lifecycles_leak_nothing(bench):
             node.trigger_deactivate()
             node.trigger_cleanup()
         gc.collect()
-        ctypes.CDLL(None).malloc_trim(0)  # or freed memory that the allocator keeps would count
         entities = [len(list(kind)) for kind in (node.publishers, node.subscriptions, node.services, node.timers)]
         pipelines = sum(type(thing) is Pipeline for thing in gc.get_objects())
-        with open("/proc/self/statm") as file:
-            return (entities, pipelines, threading.active_count(), len(os.listdir("/proc/self/fd"))), int(
-                file.read().split()[1]
-            ) * 4096
+        return (entities, pipelines, threading.active_count(), len(os.listdir("/proc/self/fd"))), allocated_bytes()
 
     (before, memory), (after, later) = bench.do(lambda: cycle(10)), bench.do(lambda: cycle(100))
-    assert after == before and later - memory < 20e6
+    assert after == before and later - memory < 3e6
 
 
 def test_the_live_node_and_replay_agree_on_a_bag(bench, bag):
