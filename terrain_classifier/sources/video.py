@@ -11,6 +11,7 @@ from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.camera import turned
+from terrain_classifier.sources.hdr import tone_mapped
 
 VIDEO_SUFFIXES = {".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".3gp"}
 LEAST_READ = 0.9  # of the frames that the header promises, which it only estimates
@@ -21,7 +22,8 @@ def _frames(container: Any, path: Path, complain: Callable[[str], None]) -> Iter
     try:
         for frame in container.decode(stream):
             check_image_size(frame.width, frame.height)
-            yield turned(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+            rgb = tone_mapped(frame.to_ndarray(format="rgb24"), stream.codec_context.color_trc)
+            yield turned(rgb, round(frame.rotation / 90))
             count += 1
     except av.FFmpegError as error:
         complain(f"{path} is cut short or damaged after {count} frames: {error.strerror}")

@@ -91,12 +91,13 @@ def test_raw_photos_are_named(tmp_path, scene):
         frames_of(tmp_path / "b.DNG")
 
 
-def write_video(path, rgb, codec, pixels, count=3):
+def write_video(path, rgb, codec, pixels, count=3, transfer=2):
     with av.open(str(path), "w", options={"movflags": "faststart"}) as container:
         options = {"preset": "ultrafast"} | ({"x265-params": "log-level=none:pools=1"} if codec == "libx265" else {})
         stream = container.add_stream(codec, 10, options)
         encoder = stream.codec_context
         encoder.height, encoder.width, encoder.pix_fmt = *rgb.shape[:2], pixels
+        encoder.color_trc = transfer
         for number in range(count):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.roll(rgb, number**2, 0)), format="rgb24")
             container.mux(stream.encode(frame))
@@ -114,6 +115,18 @@ def test_a_video_is_read_upright(tmp_path, smooth, codec, pixels, turns, cosine,
     path.write_bytes(content)
     frames, complaints = frames_of(path)
     assert len(frames) == 3 and not complaints and difference(frames[0], smooth) < 4
+
+
+# The signals are zimg's for the colours below, with BT.2020's primaries and white at 203 cd/m².
+HLG = 18, [[36, 36, 36], [114, 114, 114], [85, 113, 52], [120, 97, 68]]
+PQ = 16, [[51, 51, 51], [106, 106, 106], [90, 106, 66], [109, 97, 79]]
+
+
+@pytest.mark.parametrize(("transfer", "signals"), [HLG, PQ], ids=["HLG", "PQ"])
+def test_hdr_video_has_the_colours_of_a_photo(tmp_path, transfer, signals):
+    stripes = np.array([signals], np.uint8).repeat(64, 0).repeat(32, 1)
+    frames, _ = frames_of(write_video(tmp_path / "IMG_1.MOV", stripes, "libx265", "yuv420p10le", transfer=transfer))
+    assert difference(frames[0][32, 16::32], np.array([[40, 40, 40], [128] * 3, [70, 130, 40], [150, 105, 70]])) < 6
 
 
 def test_a_video_that_is_cut_short_gives_what_it_holds(tmp_path, scene):
