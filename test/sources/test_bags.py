@@ -4,7 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from helpers import save_photo
+from helpers import read_labels, save_photo
 from mcap.writer import IndexType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1
@@ -99,6 +99,24 @@ def test_a_bag_that_starts_alike_but_has_other_topics_is_no_copy(tmp_path, event
         shutil.copy(next((tmp_path / name).glob("*.mcap")), tmp_path)
     with Bag(tmp_path) as bag:
         assert len(bag.topics) == 3
+
+
+def test_bags_that_were_recorded_side_by_side_give_the_map_of_one(cli, bag, events, tmp_path):
+    (tmp_path / "both").mkdir()
+    for name, is_camera in (("a_camera", True), ("b_base", False)):
+        own = [event for event in events if event[0].startswith("/camera") == is_camera or event[0] == "/tf_static"]
+        write_bag(tmp_path / name, own)
+        shutil.copy(next((tmp_path / name).glob("*.mcap")), tmp_path / "both")
+    cli("evaluate", bag, "--out", tmp_path / "expected")
+    cli("evaluate", tmp_path / "both", "--out", tmp_path / "got")
+    expected, got = (read_labels(tmp_path / name / "map.png") for name in ("expected", "got"))
+    assert np.count_nonzero(expected != 255) > 1000 and np.array_equal(got, expected)
+
+
+def test_parts_stay_in_order_when_the_clock_jumps_back(tmp_path, scene):
+    write(tmp_path / "drive_0.bag", scene, "ros1", stamps=[10, 12])
+    write(tmp_path / "drive_1.bag", scene, "ros1", stamps=[9, 11])
+    assert read(tmp_path)[0] == [10, 12, 9, 11]
 
 
 def test_a_humble_bag_without_definitions_and_with_its_last_messages_in_the_log(tmp_path, scene):

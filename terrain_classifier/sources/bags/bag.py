@@ -1,6 +1,7 @@
 """A ROS 1 or ROS 2 bag as a stream of messages."""
 
 import hashlib
+import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
@@ -23,6 +24,7 @@ from terrain_classifier.sources.photos import in_order
 
 METADATA = "metadata.yaml"
 OLD_TF = "tf/msg/tfMessage"  # the same bytes as `TF`
+SENSOR_PACKAGES = "sensor_msgs/", "nav_msgs/"
 
 
 @cache
@@ -44,6 +46,24 @@ def bag_files(path: Path) -> list[Path]:
     ]
 
 
+def _recordings(files: list[Storage]) -> list[list[Storage]]:
+    """Group files into those that follow each other. Two recorders may have run at once, each for its own sensors.
+
+    Times cannot tell, since a clock may jump back between two parts. And every recorder may have taken /tf.
+    """
+    recordings: list[tuple[set[str], list[Storage]]] = []
+    for file in files:
+        sensors = {topic for topic, kind in file.counts if kind.startswith(SENSOR_PACKAGES)}
+        for known, parts in recordings:
+            if known & sensors or not (known or sensors):
+                known.update(sensors)
+                parts.append(file)
+                break
+        else:
+            recordings.append((sensors, [file]))
+    return [parts for _, parts in recordings]
+
+
 class Bag(ExitStack):
     """Use in a `with` block. `warnings` says what could not be read."""
 
@@ -58,8 +78,9 @@ class Bag(ExitStack):
             raise InputError(f"{path} {reason if path.exists() else 'does not exist'}")
         if path.is_dir():
             self._check_complete(files)
-        self._files = self._without_copies([Storage(file, self, self._warn) for file in files])
-        counts = sum((file.counts for file in self._files), Counter[tuple[str, str]]())
+        storages = self._without_copies([Storage(file, self, self._warn) for file in files])
+        self._recordings = _recordings(storages)
+        counts = sum((file.counts for file in storages), Counter[tuple[str, str]]())
         self.topics = {topic: TF if kind == OLD_TF else kind for topic, kind in counts}
         self.counts = {topic: count for (topic, _), count in counts.items()}
         if not counts:
@@ -68,14 +89,13 @@ class Bag(ExitStack):
 
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
         """Yield the topic, the time of recording and the message, in that time's order."""
-        for file in self._files:
-            for record in file.records(topics):
-                try:
-                    message = self._deserialise(record)
-                except Exception:  # the generated readers fail in many ways on bytes that are not a message
-                    self._warn(f"damaged messages on {record.topic} were passed over")
-                    continue
-                yield record.topic, record.time * 1e-9, message
+        for record in self._records(topics):
+            try:
+                message = self._deserialise(record)
+            except Exception:  # the generated readers fail in many ways on bytes that are not a message
+                self._warn(f"damaged messages on {record.topic} were passed over")
+                continue
+            yield record.topic, record.time * 1e-9, message
 
     def of_kind(self, *kinds: str) -> list[str]:
         return sorted(topic for topic, kind in self.topics.items() if kind in kinds)
@@ -94,9 +114,13 @@ class Bag(ExitStack):
         """Return a digest that tells these topics of this recording from any other, wherever its files are."""
         digest = hashlib.sha256()
         for topic in sorted(topics):
-            for record in islice((record for file in self._files for record in file.records([topic])), 1):
+            for record in islice(self._records([topic]), 1):
                 digest.update(f"{topic} {record.time} {self.counts[topic]}".encode() + record.data)
         return digest.hexdigest()
+
+    def _records(self, topics: Collection[str]) -> Iterator[Record]:
+        recordings = [(record for file in parts for record in file.records(topics)) for parts in self._recordings]
+        return heapq.merge(*recordings, key=lambda record: record.time)
 
     def _without_copies(self, files: list[Storage]) -> list[Storage]:
         """`rosbag reindex`, `mcap convert` and `mcap recover` leave a second file beside the first. Keep the longer."""
