@@ -34,7 +34,7 @@ from terrain_classifier.policy.unseen import unseen_cost
 from terrain_classifier.policy.way import start_zone, way_ahead
 from terrain_classifier.sensors import messages
 from terrain_classifier.sensors.camera import CameraStream, LabelledImage, as_sent, open_cameras, turned
-from terrain_classifier.sensors.images import decode_image, is_grey
+from terrain_classifier.sensors.images import is_grey
 from terrain_classifier.sensors.range import RangeStream, Scan, open_range_sensors
 from terrain_classifier.sensors.stream import Observation, Stream, unwatched
 
@@ -92,7 +92,7 @@ class Pipeline:
     def label_image(self, camera: CameraStream, message: Any) -> tuple[Array, LabelledImage] | None:
         """Decode and classify an image. This is the slow stage, so it runs outside the lock."""
         with self.reporting(Problem.BAD_IMAGE, camera):
-            rgb = decode_image(message, self.classifier.enough_width)
+            rgb = camera.decode(message, self.classifier.enough_width)
             with self._lock:
                 turns = camera.turns(self._rig, message.header.frame_id, self.settings)
             frame = working_frame(turned(rgb, turns), self.classifier.manifest.columns)

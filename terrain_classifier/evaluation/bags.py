@@ -19,7 +19,6 @@ from terrain_classifier.evaluation.run import Job, Run
 from terrain_classifier.evaluation.tile_file import TileFile
 from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.policy.profile import Profile
-from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sources.bags.bag import Bag
 from terrain_classifier.sources.bags.topics import wire
 from terrain_classifier.sources.datasets.label_map import LabelMap
@@ -72,7 +71,7 @@ def evaluate_bag(job: Job, settings: Settings, lineup: Lineup, labels: LabelMap,
         recorder.add(name, moment.time - moment.start, item.rgb, item.result, item.seconds, known, item.camera.name)
         drive.see(name, item)
         if export:
-            export.offer(name, item.result, partial(decode_image, item.message))
+            export.offer(name, item.result, partial(item.camera.decode, item.message))
     if not recorder.frames:
         causes = [report.detail for _, report in drive.problems.values() if report.problem == Problem.BAD_IMAGE]
         raise InputError(f"no image on {', '.join(wiring.images)} could be read: {'; '.join(causes or bag.warnings)}")

@@ -14,7 +14,7 @@ from terrain_classifier.methods.classifier import Classifier
 from terrain_classifier.overlay import QUALITY, Painter
 from terrain_classifier.sensors.images import is_grey
 from terrain_classifier.sensors.pictures import encode_picture, needing_memory
-from terrain_classifier.sources.frames import Complaints, NamedFrame, frame_name, open_frames
+from terrain_classifier.sources.frames import Complaints, NamedFrame, fingerprint, frame_name, open_frames
 
 CLASSES = "classes.json"
 
@@ -30,11 +30,17 @@ def _check_destination(out: Path, classes: bytes, recording: str | None) -> None
         raise InputError(f"{out} holds the frames of another bag, camera or video; choose another folder")
 
 
+def _origins(photo: Path | None) -> tuple[str, ...]:
+    """Cameras reuse their file names. A photo is the same one if it was only edited, or only moved."""
+    return (str(photo.resolve()), fingerprint(photo)) if photo else ()
+
+
 def _label(frame: NamedFrame, classifier: Classifier, ledger: Ledger, paint: Painter | None) -> bool:
     """Return False if the frame's mask is a user's, and was kept."""
     with needing_memory(size := frame.full_size()):
         labels = classifier.classify(frame.rgb).labels
-        is_written = ledger.write(f"labels/{frame.name}.png", encode_picture(resampled(labels, *size), ".png"))
+        mask = encode_picture(resampled(labels, *size), ".png")
+        is_written = ledger.write(f"labels/{frame.name}.png", mask, _origins(frame.photo))
         if is_written and paint:
             ledger.write(f"overlays/{frame.name}.jpg", encode_picture(paint(frame.rgb, labels), ".jpg", QUALITY))
     return is_written

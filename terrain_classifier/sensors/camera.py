@@ -18,9 +18,10 @@ from terrain_classifier.errors import GeometryError, InputError, SettingsError
 from terrain_classifier.geometry.rig import Rig
 from terrain_classifier.methods.classifier import Result
 from terrain_classifier.policy.profile import Profile
+from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sensors.lens import LensMonitor
 from terrain_classifier.sensors.messages import stamp_of
-from terrain_classifier.sensors.pictures import decode_picture
+from terrain_classifier.sensors.pictures import BitDepth, decode_picture
 from terrain_classifier.sensors.stream import Observation, Stream
 
 BLIND_SHARE = 0.9  # of the patches unknown
@@ -72,9 +73,12 @@ def _read_body_mask(name: str) -> Array:
 class CameraStream(Stream[LabelledImage]):
     def __init__(self, name: str, topic: str, settings: Settings) -> None:
         super().__init__(name, topic, settings.camera_info)
-        self._lens = LensMonitor()
+        self._lens, self._bit_depth = LensMonitor(), BitDepth()
         self._body = _read_body_mask(settings.body_mask) if settings.body_mask else None
         self._body_patches = np.zeros((0, 0), bool)
+
+    def decode(self, message: Any, enough: float = math.inf) -> Array:
+        return decode_image(message, enough, self._bit_depth)
 
     def turns(self, rig: Rig, frame_id: str, settings: Settings) -> int:
         """Return the quarter turns that bring its images upright. Labels do not wait for transforms."""

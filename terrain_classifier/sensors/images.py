@@ -10,7 +10,7 @@ import numpy as np
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.common.limits import check_image_size
 from terrain_classifier.errors import InputError
-from terrain_classifier.sensors.pictures import decode_picture, eight_bits, white_level
+from terrain_classifier.sensors.pictures import BitDepth, decode_picture, eight_bits
 
 
 class Layout(NamedTuple):
@@ -68,7 +68,7 @@ def image_words(message: Any, channels: int) -> Array:
     return np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
 
 
-def _decode_raw(message: Any, enough: float) -> Array:
+def _decode_raw(message: Any, enough: float, bit_depth: BitDepth) -> Array:
     encoding, height, width = message.encoding.lower(), message.height, message.width
     _refuse_other_content(encoding)
     check_image_size(width, height)
@@ -83,7 +83,7 @@ def _decode_raw(message: Any, enough: float) -> Array:
     if channels == 2 and width % 2:
         raise InputError(f"'{encoding}' needs an even width, not {width}")
     pixels = image_words(message, channels) if bits == 16 else image_rows(message, height, width * channels)
-    white = white_level(pixels.reshape(-1, channels)[:, :3]) if bits == 16 else 255  # alpha says nothing of it
+    white = bit_depth.white(pixels.reshape(-1, channels)[:, :3]) if bits == 16 else 255  # alpha says nothing of it
 
     def eight_bit(rows: Array) -> Array:
         return (eight_bits(rows, white) if bits == 16 else rows).reshape(len(rows), width, channels)
@@ -102,11 +102,11 @@ def _decode_raw(message: Any, enough: float) -> Array:
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
-def _decode_compressed(message: Any) -> Array:
+def _decode_compressed(message: Any, bit_depth: BitDepth) -> Array:
     """Trust the picture for its shape. The format matters only where `image_transport` stored something unusual."""
     form = message.format.lower()
     _refuse_other_content(form)
-    rgb = decode_picture(bytes(message.data), upright=False)
+    rgb = decode_picture(bytes(message.data), upright=False, bit_depth=bit_depth)
     original = form.partition(";")[0].strip()
     is_converted = "compressed bgr" in form or "compressed mono" in form
     if original.startswith("bayer") and original in LAYOUTS and not is_converted:
@@ -115,12 +115,15 @@ def _decode_compressed(message: Any) -> Array:
     return cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB) if swapped else rgb
 
 
-def decode_image(message: Any, enough: float = math.inf) -> Array:
+def decode_image(message: Any, enough: float = math.inf, bit_depth: BitDepth | None = None) -> Array:
     """Return a `sensor_msgs/Image` or `CompressedImage` as uint8 RGB. It may share the message's memory.
 
-    It may come at half its size, if it is then still `enough` pixels wide.
+    It may come at half its size, if it is then still `enough` pixels wide. A camera's images share one `bit_depth`.
     """
-    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message, enough)
+    bit_depth = bit_depth or BitDepth()
+    if hasattr(message, "format"):
+        return _decode_compressed(message, bit_depth)
+    return _decode_raw(message, enough, bit_depth)
 
 
 def is_grey(rgb: Array) -> bool:

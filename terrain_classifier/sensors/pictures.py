@@ -1,6 +1,7 @@
 """JPEG and PNG bytes, from a message or a file."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -16,6 +17,7 @@ from terrain_classifier.errors import InputError
 Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 
 SENSOR_BITS = 10, 12, 14, 16
+LASTING = 3  # images, so that one damaged message does not darken all later ones
 SAMPLING = 61  # one value in so many; a prime, so that it meets every channel and every colour of a mosaic
 
 
@@ -42,23 +44,30 @@ def open_picture(source: bytes | BinaryIO) -> Any:
     return picture
 
 
-def white_level(words: Array) -> int:
-    """Return the value of white in 16-bit pixels, which may be a sensor's 10, 12 or 14 bits, unshifted.
+class BitDepth:
+    """How many of 16 bits a camera uses. Its values may be a sensor's 10, 12 or 14 bits, unshifted.
 
-    A dark scene leaves the high bits empty too. But values that were scaled up from fewer bits show it in their low
-    bits, which are zero or repeat the high ones, and those stay dark.
+    A dark scene leaves the high bits empty too, and must stay dark. So the greatest depth that lasted is remembered.
     """
-    sample = words.flat[::SAMPLING]
-    if not (sample & 3).any() or not (sample % 257).any():
-        return 2**16 - 1
-    return next(2**bits - 1 for bits in SENSOR_BITS if sample.max() < 2**bits)
+
+    def __init__(self) -> None:
+        self._images = Counter[int]()  # by the bits that they needed
+
+    def white(self, words: Array) -> int:
+        """Return the value of white in the camera's next image."""
+        sample = words.flat[::SAMPLING]
+        if not (sample & 3).any() or not (sample % 257).any():  # scaled up: the low bits are 0 or repeat the high ones
+            return 2**16 - 1
+        needed = next(bits for bits in SENSOR_BITS if sample.max() < 2**bits)
+        self._images[needed] += 1
+        return 2 ** max(bits for bits in SENSOR_BITS if bits == needed or self._images[bits] >= LASTING) - 1
 
 
 def eight_bits(words: Array, white: int) -> Array:
     return cv2.convertScaleAbs(words.astype(np.uint16, copy=False), alpha=255 / white)
 
 
-def decode_picture(data: bytes, upright: bool = True) -> Array:
+def decode_picture(data: bytes, upright: bool = True, bit_depth: BitDepth | None = None) -> Array:
     """Decode to uint8 RGB, whatever the depth and channels. `upright` applies the EXIF rotation."""
     picture = open_picture(data)
     # OpenCV 4 fills the rest of a JPEG that lacks its end marker with grey. Pillow has read up to the pixels.
@@ -70,7 +79,9 @@ def decode_picture(data: bytes, upright: bool = True) -> Array:
             raise InputError("the picture is damaged or cut short")
         if bgr.dtype not in (np.uint8, np.uint16):
             raise InputError(f"the picture holds {bgr.dtype} values; save it with 8 or 16 bits")
-        return cv2.cvtColor(bgr if bgr.dtype == np.uint8 else eight_bits(bgr, white_level(bgr)), cv2.COLOR_BGR2RGB)
+        if bgr.dtype == np.uint16:
+            bgr = eight_bits(bgr, (bit_depth or BitDepth()).white(bgr))
+        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
 def encode_picture(pixels: Array, suffix: str, quality: int = 95) -> bytes:

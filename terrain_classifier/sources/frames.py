@@ -12,6 +12,7 @@ from typing import NamedTuple
 from terrain_classifier.common.arrays import Array
 from terrain_classifier.errors import InputError
 from terrain_classifier.sensors.images import decode_image
+from terrain_classifier.sensors.pictures import BitDepth
 from terrain_classifier.sources.bags.bag import Bag, bag_files
 from terrain_classifier.sources.bags.topics import camera_topic
 from terrain_classifier.sources.photos import (
@@ -70,6 +71,12 @@ def frame_name(number: int, camera: str = "") -> str:
     return f"{camera}/frame_{number:06d}".removeprefix("/")
 
 
+def fingerprint(path: Path) -> str:
+    """Return a digest that tells a photo or a video from any other, wherever it is."""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(2**20)).hexdigest()
+
+
 def _photo_names(paths: list[Path], folder: Path) -> list[str]:
     """Use each photo's stem, and more of its name where stems clash, even on a disk that ignores case."""
     relative = [path.relative_to(folder) for path in paths]
@@ -93,9 +100,10 @@ def photo_frames(paths: list[Path], folder: Path, complain: Complain, enough: fl
 
 
 def _bag(bag: Bag, topic: str, complain: Complain) -> Iterator[NamedFrame]:
+    bit_depth = BitDepth()
     for number, (_, _, message) in enumerate(bag.messages([topic])):
         try:
-            yield NamedFrame(frame_name(number), decode_image(message))
+            yield NamedFrame(frame_name(number), decode_image(message, bit_depth=bit_depth))
         except InputError as error:
             complain(f"{topic}, frame {number}: {error}")
 
@@ -139,6 +147,6 @@ def open_frames(
     elif path.suffix.lower() in RAW_SUFFIXES:
         raise InputError(f"{path} is in the format {path.suffix[1:].upper()}, which cannot be read; convert it to JPEG")
     else:
-        with open_video(path, complain) as (images, count), path.open("rb") as file:
+        with open_video(path, complain) as (images, count):
             frames = (NamedFrame(frame_name(number), rgb) for number, rgb in enumerate(images))
-            yield Frames(frames, count, hashlib.sha256(file.read(2**20)).hexdigest())
+            yield Frames(frames, count, fingerprint(path))

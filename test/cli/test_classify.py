@@ -94,6 +94,25 @@ def test_two_bags_frames_are_not_mixed(cli, bag, events, tmp_path):
     assert "another bag" in said and len(list(tmp_path.glob("out/labels/*"))) == 15
 
 
+def test_a_photo_with_the_name_of_another_does_not_replace_its_labels(cli, scene, tmp_path):
+    def classify(folder, *options, status=0):
+        said = cli("classify", tmp_path / folder, "--out", tmp_path / "out", *options, status=status)
+        return said, (tmp_path / "out/labels/IMG_1.png").read_bytes()
+
+    save_photo(tmp_path / "monday/IMG_1.png", scene)
+    for name in ("IMG_1", "IMG_2"):
+        save_photo(tmp_path / f"tuesday/{name}.png", scene[:, ::-1])
+    _, first = classify("monday")
+    said, second = classify("tuesday", status=1)
+    assert "IMG_1.png is of another input" in said and second == first and (tmp_path / "out/labels/IMG_2.png").exists()
+
+    (tmp_path / "monday").rename(tmp_path / "moved")
+    _, moved = classify("moved", "--model", "dca_svm")
+    save_photo(tmp_path / "moved/IMG_1.png", scene[100:])
+    _, edited = classify("moved")
+    assert len({first, moved, edited}) == 3
+
+
 def limited(limit, *arguments):
     """Run a command in a process of its own. `limit` is code that runs once its libraries are loaded."""
     code = (

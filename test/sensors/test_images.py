@@ -4,12 +4,17 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from helpers import read_labels
 from hypothesis import given, settings
 from hypothesis.strategies import integers
 
+from terrain_classifier.common.settings import Settings
 from terrain_classifier.errors import InputError
+from terrain_classifier.pipeline import Pipeline
 from terrain_classifier.sensors.images import decode_image
-from terrain_classifier.sensors.pictures import encode_picture
+from terrain_classifier.sensors.pictures import BitDepth, encode_picture
+from terrain_classifier.sources.plain import header
+from terrain_classifier.sources.simulation.drive import write_bag
 from terrain_classifier.sources.simulation.encode import ENCODINGS, encode_image
 
 COLOUR = [name for name in ENCODINGS if name not in ("mono8", "mono16", "8uc1")]
@@ -70,6 +75,37 @@ def test_a_dark_scene_that_was_scaled_up_to_sixteen_bits_stays_dark(scene, step)
     message = encode_image(scene, "rgb16")
     message.data = (message.data.view("<u2") // 20 // step * step).view(np.uint8)
     assert decode_image(message).max() <= 13
+
+
+def twelve_bits(rgb, encoding="rgb16", gain=1.0, head=None):
+    words = (rgb * (gain * 4095 / 255)).round().astype("<u2")
+    message = encode_image(rgb, encoding, head)
+    message.data = np.frombuffer(encode_picture(words, ".png") if encoding == "png" else words.tobytes(), np.uint8)
+    return message
+
+
+@pytest.mark.parametrize("encoding", ["rgb16", "png"])
+def test_a_twelve_bit_camera_that_goes_dark_is_not_taken_for_a_ten_bit_one(scene, encoding):
+    bit_depth, gains = BitDepth(), [0, 0, 0, 1, 1, 1, 0.2, 0.05, 1]
+    for gain in gains:
+        assert np.abs(decode_image(twelve_bits(scene, encoding, gain), bit_depth=bit_depth) - gain * scene).max() <= 1
+
+
+def test_one_damaged_image_does_not_darken_the_later_ones(scene):
+    bit_depth = BitDepth()
+    decode_image(twelve_bits(scene, gain=15), bit_depth=bit_depth)
+    assert np.array_equal(decode_image(twelve_bits(scene), bit_depth=bit_depth), scene)
+
+
+def test_a_twelve_bit_cameras_dark_view_is_unknown_in_the_pipeline_and_in_classify(cli, scene, tmp_path):
+    gains = enumerate([1, 1, 1, 0.06], 1)
+    events = [("/image", time, twelve_bits(scene, gain=gain, head=header("camera", time))) for time, gain in gains]
+    pipeline = Pipeline(Settings(), lambda: 0.0)
+    live = [pipeline.label_image(pipeline.cameras[0], message)[1].result.labels for _, _, message in events]
+    write_bag(tmp_path / "bag", events)
+    cli("classify", tmp_path / "bag", "--out", tmp_path / "out")
+    for *_, bright, dark in (live, map(read_labels, sorted(tmp_path.glob("out/labels/*")))):
+        assert np.mean(bright == 255) < 0.1 and (dark == 255).all()
 
 
 @pytest.mark.parametrize("encoding", [name.split()[0] for name in CV_BRIDGE if name.endswith("data")])

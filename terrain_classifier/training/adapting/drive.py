@@ -16,7 +16,6 @@ from terrain_classifier.errors import GeometryError, InputError
 from terrain_classifier.features.frame import shrink, working_frame
 from terrain_classifier.geometry.rig import Viewpoint
 from terrain_classifier.sensors.camera import CameraStream, as_sent, open_cameras, turned, turned_result
-from terrain_classifier.sensors.images import decode_image
 from terrain_classifier.sensors.messages import is_rectified, stamp_of, to_calibration
 from terrain_classifier.sensors.range import RangeStream, open_range_sensors
 from terrain_classifier.sensors.stream import WAIT
@@ -136,11 +135,11 @@ class DriveReader:
     def _labelled(self, stream: CameraStream, message: Any, name: str, truth: Truth) -> None:
         turns = self._turns(stream, message)
         upright = Truth(np.ascontiguousarray(np.rot90(truth.values, turns)), truth.sets)
-        self._site.offer_labelled(name, upright, lambda: turned(decode_image(message, WIDEST), turns).copy())
+        self._site.offer_labelled(name, upright, lambda: turned(stream.decode(message, WIDEST), turns).copy())
 
     def _key_image(self, camera: _Camera, message: Any, name: str) -> None:
         site, stream, rig, settings = self._site, camera.stream, self._track.rig, self._settings
-        rgb, turns = decode_image(message, WIDEST), self._turns(stream, message)
+        rgb, turns = stream.decode(message, WIDEST), self._turns(stream, message)
         frame = unlabelled_frame(turned(rgb, turns).copy(), len(site.labels.classes))
         working = working_frame(frame.rgb, site.classifier.manifest.columns)
         result, vector = look(site.classifier, working)
