@@ -163,6 +163,7 @@ class Bench:
 
     def process(self, module="node", *words, python=sys.executable, **settings):
         command = [
+            *("env", "--default-signal=HUP"),  # the tests may run under nohup
             python,
             "-m",
             f"terrain_classifier.ros.{module}",

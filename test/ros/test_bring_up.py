@@ -114,7 +114,9 @@ def test_the_simulated_robot_is_driven_and_its_map_is_saved_and_comes_back(bench
     bench.do(node.on_cleanup)
     bench.node(**settings | {"images": "no_camera"})
     grid = to_grid(bench.out.next("costmap", lambda grid: min(grid.data) < 20))
-    assert grid.at(2.5, 0) < 20 and grid.at(5.5, 0) > 45
+    # One cell's cost depends on which frames were worked on. Unseen ground would cost 35, and grass costs 50.
+    paving, lawn = ([grid.at(x + ahead / 10, left / 10 - 0.5) for ahead, left in np.ndindex(10, 10)] for x in (2, 4.5))
+    assert np.median(paving) < 20 and np.median(lawn) > 42
 
 
 def test_without_a_name_the_map_is_saved_to_a_new_file(bench, tmp_path, monkeypatch):
