@@ -58,7 +58,8 @@ class BitDepth:
         sample = words.flat[::SAMPLING]
         if not (sample & 3).any() or not (sample % 257).any():  # scaled up: the low bits are 0 or repeat the high ones
             return 2**16 - 1
-        needed = next(bits for bits in SENSOR_BITS if sample.max() < 2**bits)
+        brightest = sample.max()
+        needed = next(bits for bits in SENSOR_BITS if brightest < 2**bits)
         self._images[needed] += 1
         return 2 ** max(bits for bits in SENSOR_BITS if bits == needed or self._images[bits] >= LASTING) - 1
 

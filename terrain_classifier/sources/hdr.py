@@ -1,6 +1,6 @@
 """HDR video, which many phones record by default, in the colours of an ordinary photo.
 
-FFmpeg's own perceptual mapping gives no better labels, and takes twenty times as long.
+FFmpeg's perceptual mapping takes twenty times as long. Its labels are as good on average, and better on bright video.
 """
 
 import cv2
